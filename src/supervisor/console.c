@@ -2,8 +2,8 @@
 #include "src/supervisor/console.h"
 
 #include "src/serial/matcher.h"
-#include "src/supervisor/handshake.h"
 #include "src/supervisor/record.h"
+#include "src/supervisor/transport/handshake.h"
 
 #include <errno.h>
 #include <glib-unix.h>

@@ -4,7 +4,6 @@
 #include "qmp/migration.h"
 #include "src/base/spawn.h"
 #include "src/supervisor/console.h"
-#include "src/supervisor/handshake.h"
 #include "src/supervisor/kill.h"
 #include "src/supervisor/lan.h"
 #include "src/supervisor/qemu-spawn.h"
@@ -12,7 +11,8 @@
 #include "src/supervisor/sleep.h"
 #include "src/supervisor/startup.h"
 #include "src/supervisor/tpm.h"
-#include "src/supervisor/transport-choice.h"
+#include "src/supervisor/transport/handshake.h"
+#include "src/supervisor/transport/transport-choice.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -9,7 +9,7 @@
 #include "src/supervisor/serial-file.h"
 #include "src/supervisor/start-request.h"
 #include "src/supervisor/switch.h"
-#include "src/supervisor/transport.h"
+#include "src/supervisor/transport/transport.h"
 
 typedef struct VmqConsole VmqConsole;
 typedef struct VmqHandshake VmqHandshake;

@@ -5,11 +5,11 @@
 #include "src/machine/machine.h"
 #include "src/supervisor/console.h"
 #include "src/supervisor/dispatch.h"
-#include "src/supervisor/handshake.h"
 #include "src/supervisor/kill.h"
 #include "src/supervisor/record.h"
 #include "src/supervisor/sleep.h"
-#include "src/supervisor/transport-choice.h"
+#include "src/supervisor/transport/handshake.h"
+#include "src/supervisor/transport/transport-choice.h"
 #include "src/supervisor/wire.h"
 
 #include <fcntl.h>

@@ -5,7 +5,7 @@
 #include "src/base/error.h"
 #include "src/base/files.h"
 #include "src/base/spawn.h"
-#include "src/harness/power/source-lines.h"
+#include "src/harness/power/record/source-lines.h"
 
 #include <gio/gio.h>
 #include <signal.h>

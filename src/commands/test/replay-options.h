@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/commands/call.h"
-#include "src/harness/power/replay-load.h"
+#include "src/harness/power/replay/replay-load.h"
 
 /* What a replay of a run with @options stores. The caller clears it. */
 VmqStoredOptions vmq_replay_options_select(JsonObject *options);

@@ -1,7 +1,7 @@
 /* Derives the schedules from the classes of files, and the most telling cuts from the kinds of calls. */
 #include "src/harness/power/choose.h"
 
-#include "src/harness/power/check.h"
+#include "src/harness/power/check/check.h"
 
 #include <math.h>
 

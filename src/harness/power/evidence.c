@@ -1,9 +1,9 @@
 /* Keeps a state's output, machine and replay, and puts its failure in the result. */
 #include "src/harness/power/evidence.h"
 
+#include "src/harness/power/check/recover.h"
 #include "src/harness/power/explain.h"
-#include "src/harness/power/recover.h"
-#include "src/harness/power/replay-save.h"
+#include "src/harness/power/replay/replay-save.h"
 
 void vmq_power_keep_output(VmqPowerTest *test, const VmqPowerCheck *check)
 {

@@ -1,7 +1,7 @@
 /* What a power test leaves of the one crash state that it shows. */
 #pragma once
 
-#include "src/harness/power/check.h"
+#include "src/harness/power/check/check.h"
 #include "src/harness/power/test.h"
 
 /* Adds what the checker printed to the run's output.log. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/harness/findings.h"
-#include "src/harness/power/check.h"
+#include "src/harness/power/check/check.h"
 
 /* Where @check's cut is in its recording, and what it has lost. The caller frees it. */
 VmqCutFindings *vmq_power_describe(const VmqPowerCheck *check);

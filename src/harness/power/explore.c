@@ -1,14 +1,14 @@
 /* Shares the budget of states among the recordings, and makes each only when the earlier ones have passed. */
 #include "src/harness/power/explore.h"
 
+#include "src/harness/power/check/fresh-check.h"
+#include "src/harness/power/check/workers.h"
 #include "src/harness/power/choose.h"
 #include "src/harness/power/evidence.h"
 #include "src/harness/power/failure.h"
-#include "src/harness/power/fresh-check.h"
 #include "src/harness/power/machine.h"
-#include "src/harness/power/record.h"
+#include "src/harness/power/record/record.h"
 #include "src/harness/power/weak.h"
-#include "src/harness/power/workers.h"
 
 #include <math.h>
 

@@ -1,11 +1,11 @@
 /* Diagnoses, groups and minimises failures. */
 #include "src/harness/power/failure.h"
 
+#include "src/harness/power/check/fresh-check.h"
+#include "src/harness/power/check/minimise.h"
 #include "src/harness/power/evidence.h"
 #include "src/harness/power/explain.h"
-#include "src/harness/power/fresh-check.h"
 #include "src/harness/power/machine.h"
-#include "src/harness/power/minimise.h"
 #include "src/machine/quota.h"
 
 #include <string.h>

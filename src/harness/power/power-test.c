@@ -3,13 +3,13 @@
 
 #include "images/programs/stage.h"
 #include "src/base/spawn.h"
-#include "src/harness/power/checker.h"
+#include "src/harness/power/check/checker.h"
+#include "src/harness/power/check/fresh-check.h"
 #include "src/harness/power/disk.h"
 #include "src/harness/power/evidence.h"
 #include "src/harness/power/explore.h"
-#include "src/harness/power/fresh-check.h"
 #include "src/harness/power/machine.h"
-#include "src/harness/power/record.h"
+#include "src/harness/power/record/record.h"
 #include "src/imaging/first-use.h"
 #include "src/session/files/programs.h"
 

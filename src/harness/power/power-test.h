@@ -1,7 +1,7 @@
 /* Testing what a power cut can leave of a program's files. */
 #pragma once
 
-#include "src/harness/power/replay-load.h"
+#include "src/harness/power/replay/replay-load.h"
 
 /* The machine on which the workload would be recorded. It borrows from both arguments. */
 VmqMachineRequest vmq_power_test_request(const VmqTestOptions *options, const VmqPowerPlan *plan);

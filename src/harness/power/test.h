@@ -3,7 +3,7 @@
 
 #include "images/scratch.h"
 #include "src/harness/power/plan.h"
-#include "src/harness/power/recording.h"
+#include "src/harness/power/record/recording.h"
 #include "src/harness/test-run.h"
 
 /* In the scratch directory and in a replay: the files that are put into each machine. */

@@ -1,0 +1,9 @@
+vmq_sources += files(
+  'check.c',
+  'checker.c',
+  'fresh-check.c',
+  'inspector.c',
+  'minimise.c',
+  'recover.c',
+  'workers.c',
+)

@@ -1,0 +1,7 @@
+vmq_sources += files(
+  'agent-transport.c',
+  'handshake.c',
+  'ssh-transport.c',
+  'transport.c',
+  'transport-choice.c',
+)
