@@ -60,6 +60,8 @@
     <file>profiles/windows-7.conf</file>
     <file>profiles/windows-s3.conf</file>
     <file>profiles/windows-server.conf</file>
+    <file>systems/fill-disk.ps1</file>
+    <file>systems/fill-disk.sh</file>
     <file>systems/linux.conf</file>
     <file>systems/other.conf</file>
     <file>systems/windows.conf</file>

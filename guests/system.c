@@ -37,6 +37,8 @@ static const VmqOption ability_keys[] = {
     {"inhibitor-command", VMQ_VALUE_TEXT, FIELD(inhibitor_command)},
     {"ask-suspend-command", VMQ_VALUE_TEXT, FIELD(ask_suspend_command)},
     {"ask-hibernate-command", VMQ_VALUE_TEXT, FIELD(ask_hibernate_command)},
+    {"fill-script", VMQ_VALUE_TEXT, FIELD(fill_script)},
+    {"fill-command", VMQ_VALUE_TEXT, FIELD(fill_command)},
     {0},
 };
 

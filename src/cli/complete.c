@@ -99,6 +99,8 @@ static void offer_choices(Offers *offers, const char *placeholder)
 static void offer_conditions(Offers *offers)
 {
     for (const VmqOption *key = vmq_condition_keys; key->name; key++) {
+        if (!key->help)
+            continue;
         g_autofree char *start = g_strconcat(key->name, "=", NULL);
         g_auto(GStrv) values = g_strsplit(key->placeholder, "|", -1);
         for (char **value = values; *value; value++) {

@@ -163,7 +163,8 @@ const VmqVerb vmq_verbs[] = {
      .timeout = "the wait for the answer (default 2m)",
      .action = VMQ_ACTION_WAKE},
     {.name = "set",
-     .summary = "set lid=open|closed, ac=on|off, battery=PERCENT, link=up|down or lan=NAME|none",
+     .summary = "set lid=open|closed, ac=on|off, battery=PERCENT, link=up|down, lan=NAME|none, or "
+                "disk=ok|write-error|read-error|full (disk2 is the first --disk)",
      .run = vmq_cmd_set,
      .operands = {MACHINE_NAME, OPERAND("KEY=VALUE", CONDITION, .repeats = true)},
      .timeout = "the change, and the wake if the lid opens (default 2m)",

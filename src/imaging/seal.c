@@ -6,6 +6,7 @@
 #include "src/imaging/build-machine.h"
 #include "src/imaging/settings.h"
 #include "src/machine/answered.h"
+#include "src/machine/conditions.h"
 #include "src/provision/create.h"
 #include "src/provision/own-boot.h"
 #include "src/session/job.h"
@@ -47,6 +48,20 @@ static gboolean check_stopped(const VmqGuest *guest, GError **error)
     vmq_fail(error, VMQ_ERROR_NOT_CLEAN, "machine '%s' did not shut down cleanly: its outcome is %s", name,
              name_outcome(state->outcome));
     return vmq_error_hint(error, "run 'vmq up %s', and then 'vmq down --keep %s'", name, name);
+}
+
+/* An image has no conditions, so nothing would give the space back. */
+static gboolean check_not_filled(const VmqMachine *machine, GError **error)
+{
+    g_auto(VmqConditions) now = {0};
+    if (!vmq_conditions_load(&now, machine->dir, error))
+        return FALSE;
+    const guint index = machine->config->digest ? 0 : 1;
+    if (!now.filled[index])
+        return TRUE;
+    vmq_fail(error, VMQ_ERROR_NOT_CLEAN, "the disk of '%s' holds the files that made it full", machine->name);
+    return vmq_error_hint(error, "run 'vmq up %s', 'vmq set %s %s=ok', and then 'vmq down --keep %s'",
+                          machine->name, machine->name, vmq_conditions_disk_key(index), machine->name);
 }
 
 /* The disk that the machine boots. The caller frees its path. */
@@ -184,7 +199,7 @@ VmqImage *vmq_guest_seal(VmqGuest *guest, const char *name, GTimeSpan timeout, G
 {
     g_return_val_if_fail(guest && name, NULL);
     const VmqContext *context = guest->machine->context;
-    if (!check_stopped(guest, error))
+    if (!check_stopped(guest, error) || !check_not_filled(guest->machine, error))
         return NULL;
     g_autoptr(VmqImageDraft) draft = make_draft(guest, timeout, error);
     if (!draft)

@@ -7,6 +7,7 @@ vmq_sources += files(
   'argv-screen.c',
   'argv-storage.c',
   'argv.c',
+  'failing-disk.c',
   'firmware.c',
   'host.c',
   'keymap.c',

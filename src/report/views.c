@@ -1,5 +1,6 @@
 /* How the result of each command is shown to people. */
 #include "src/base/text.h"
+#include "src/machine/conditions.h"
 #include "src/report/store.h"
 #include "src/report/text.h"
 
@@ -56,6 +57,19 @@ static char *name_with_packages(JsonObject *entry, const char *key)
     return g_string_free(name, FALSE);
 }
 
+/* Such as "running (disk=full)". The caller frees it. */
+static char *state_with_disk_faults(JsonObject *machine)
+{
+    g_autoptr(GString) faults = g_string_new(NULL);
+    for (guint i = 0; i < VMQ_CONDITION_DISKS; i++) {
+        const char *word = vmq_json_string(machine, vmq_conditions_disk_key(i));
+        if (word && !g_str_equal(word, vmq_disk_state_word(VMQ_DISK_STATE_OK)))
+            g_string_append_printf(faults, " %s=%s", vmq_conditions_disk_key(i), word);
+    }
+    const char *state = vmq_json_string(machine, "state");
+    return faults->len ? g_strdup_printf("%s (%s)", state, faults->str + 1) : g_strdup(state);
+}
+
 static void show_status(GString *out, JsonObject *result, VmqStyle style)
 {
     (void)style;
@@ -71,10 +85,11 @@ static void show_status(GString *out, JsonObject *result, VmqStyle style)
         g_autofree char *lan =
             g_strjoin(":", vmq_json_string(machine, "lan"), vmq_json_string(machine, "lan_address"), NULL);
         g_autofree char *image = name_with_packages(machine, "image");
+        g_autofree char *state = state_with_disk_faults(machine);
         const char *outcome = vmq_json_string(machine, "outcome");
         if (clean_is_known)
             outcome = vmq_json_bool(machine, "clean") ? "poweroff (clean)" : "poweroff (not clean)";
-        ADD_ROW(rows, vmq_json_string(machine, "name"), image, vmq_json_string(machine, "state"),
+        ADD_ROW(rows, vmq_json_string(machine, "name"), image, state,
                 vmq_json_bool(machine, "ready") ? "yes" : "no", pid_text, vmq_json_string(machine, "accel"),
                 forwards, lan, outcome);
     }

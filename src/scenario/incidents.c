@@ -2,6 +2,7 @@
 #include "src/scenario/incidents.h"
 
 #include "src/harness/warning.h"
+#include "src/machine/conditions.h"
 #include "src/session/liveness.h"
 
 /* A guest that is silent for this long has hung. */
@@ -305,6 +306,18 @@ static gboolean warn_of(const VmqIncidents *incidents, const Incident *incident)
     return TRUE;
 }
 
+static void note_disk_faults(const VmqIncidents *incidents)
+{
+    for (guint i = 0; i < incidents->trackers->len; i++) {
+        const VmqMachine *machine = ((const Tracker *)incidents->trackers->pdata[i])->machine;
+        g_autofree char *faults = vmq_conditions_list_disk_faults(machine);
+        if (!faults)
+            continue;
+        g_autofree char *note = g_strdup_printf("machine '%s' was set to %s", machine->name, faults);
+        json_array_add_string_element(vmq_json_array(incidents->report, "notes"), note);
+    }
+}
+
 gboolean vmq_incidents_judge(VmqIncidents *incidents, gint64 deadline, const VmqLine **line, GError **error)
 {
     take_all_events(incidents);
@@ -322,12 +335,14 @@ gboolean vmq_incidents_judge(VmqIncidents *incidents, gint64 deadline, const Vmq
     if (!first)
         return TRUE;
     *line = first->line;
+    note_disk_faults(incidents);
     return vmq_fail(error, vmq_error_code(first->error), "%s, which no line expected", first->error->message);
 }
 
 void vmq_incidents_note(VmqIncidents *incidents, const GError *failure)
 {
     take_all_events(incidents);
+    note_disk_faults(incidents);
     for (guint i = 0; i < incidents->unexpected->len; i++) {
         const Incident *incident = incidents->unexpected->pdata[i];
         const gboolean is_the_failure =

@@ -3,6 +3,7 @@
 
 #include "guests/agent/protocol.h"
 #include "guests/link/guest-path.h"
+#include "src/machine/conditions.h"
 #include "src/serial/filter.h"
 
 #include <errno.h>
@@ -191,6 +192,7 @@ VmqJobStep vmq_job_step(VmqJob *job, gint64 deadline, GError **error)
         if (!await_activity(job, deadline)) {
             vmq_fail(error, VMQ_ERROR_TIMED_OUT, "the command in '%s' timed out%s", guest->machine->name,
                      vmq_machine_state_is_asleep(guest->state) ? " while the guest was asleep" : "");
+            vmq_conditions_add_disk_faults(guest->machine, error);
             return VMQ_JOB_FAILED;
         }
     }

@@ -4,6 +4,7 @@
 #include "images/crash/disk.h"
 #include "images/crash/plan.h"
 #include "src/machine/disks.h"
+#include "src/qemu/failing-disk.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -83,7 +84,7 @@ static JsonObject *find_device(JsonNode *reply, const char *member, const char *
         JsonNode *element = json_array_get_element(devices, i);
         JsonObject *device = JSON_NODE_HOLDS_OBJECT(element) ? json_node_get_object(element) : NULL;
         device = member ? vmq_json_object(device, member) : device;
-        if (g_strcmp0(vmq_json_string(device, "node-name"), node) == 0)
+        if (vmq_failing_disk_is_of(vmq_json_string(device, "node-name"), node))
             return device;
     }
     return NULL;

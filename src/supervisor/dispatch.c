@@ -3,6 +3,7 @@
 
 #include "src/supervisor/conditions.h"
 #include "src/supervisor/console.h"
+#include "src/supervisor/failing-disks.h"
 #include "src/supervisor/kill.h"
 #include "src/supervisor/lan.h"
 #include "src/supervisor/pause.h"
@@ -37,6 +38,7 @@ static const struct {
     {"type", handle_type, .needs_client = TRUE},
     {"lan", handle_lan, .needs_client = FALSE},
     {"conditions", vmq_supervisor_change_conditions, .needs_client = FALSE},
+    {"failing-disks", vmq_supervisor_change_disks, .needs_client = FALSE},
     {"sleep-button", vmq_supervisor_press_sleep_button, .needs_client = TRUE},
     {"kill", handle_kill, .needs_client = FALSE},
 };

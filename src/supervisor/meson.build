@@ -4,6 +4,7 @@ vmq_sources += files(
   'console.c',
   'control.c',
   'dispatch.c',
+  'failing-disks.c',
   'kill.c',
   'lan.c',
   'pause.c',

@@ -5,6 +5,7 @@
 #include "src/base/units.h"
 #include "src/machine/checkpoint.h"
 #include "src/machine/layout.h"
+#include "src/supervisor/failing-disks.h"
 
 #include <signal.h>
 
@@ -72,6 +73,8 @@ static gboolean take_allowance(VmqSupervisor *supervisor)
 void vmq_supervisor_record(VmqSupervisor *supervisor, const char *name, JsonObject *data)
 {
     g_autoptr(VmqEvent) event = event_of_now(supervisor, name, data);
+    if (event->kind == VMQ_EVENT_IO_ERROR && vmq_supervisor_repeats_disk_error(supervisor, data))
+        return;
     if (is_spare(supervisor, event) && !take_allowance(supervisor)) {
         if (supervisor->omitting)
             return;

@@ -33,6 +33,7 @@ typedef struct {
     gint64 spare_repaid; /* when the allowance for events that no state needs is whole again */
     gboolean omitting;   /* the last such event was left out */
     gboolean gave_up;    /* evidence could not be kept */
+    guint32 disk_errors_logged; /* a bit for each disk whose fault of `vmq set` has shown in the log */
 
     VmqStartRequest *start; /* how the latest QEMU was started; NULL before the first */
     GPid pid;               /* QEMU's; 0 while there is none */

@@ -4,6 +4,7 @@
 #include "qmp/migration.h"
 #include "src/qemu/argv.h"
 #include "src/supervisor/conditions.h"
+#include "src/supervisor/failing-disks.h"
 #include "src/supervisor/kill.h"
 #include "src/supervisor/record.h"
 
@@ -65,16 +66,31 @@ static void on_ready_to_load(JsonNode *result, const GError *error, gpointer dat
     on_start_step(result, error, data);
 }
 
-static void load_state(VmqSupervisor *supervisor, int fd)
+static void prepare_to_load(VmqSupervisor *supervisor, int fd)
 {
     const VmqStartRequest *start = supervisor->start;
     g_debug("waiting for QEMU to load %s", start->state);
     g_autoptr(JsonObject) capabilities = vmq_qmp_migration_capabilities(start->skip_ram);
-    g_autoptr(JsonObject) source =
-        start->state_by_path ? vmq_qmp_migration_file(start->state) : vmq_json_new("uri", "fd:state", NULL);
     vmq_qmp_call(supervisor->qmp, "migrate-set-capabilities", capabilities, on_ready_to_load, supervisor);
     if (!start->state_by_path)
         vmq_qmp_send_fd(supervisor->qmp, "state", fd, on_start_step, supervisor);
+}
+
+static void on_disks_prepared(G_GNUC_UNUSED JsonNode *result, const GError *error, gpointer data)
+{
+    VmqSupervisor *supervisor = data;
+    const VmqStartRequest *start = supervisor->start;
+    if (error) {
+        if (!vmq_error_is(error, VMQ_ERROR_QMP_CLOSED))
+            vmq_qemu_kill(supervisor, VMQ_OUTCOME_HOST_ERROR, error->message, NULL);
+        return;
+    }
+    if (!start->state) {
+        run(supervisor);
+        return;
+    }
+    g_autoptr(JsonObject) source =
+        start->state_by_path ? vmq_qmp_migration_file(start->state) : vmq_json_new("uri", "fd:state", NULL);
     vmq_qmp_call(supervisor->qmp, "migrate-incoming", source, on_start_step, supervisor);
 }
 
@@ -104,9 +120,8 @@ void vmq_startup_begin(VmqSupervisor *supervisor, int state)
     if (start->vnc_password)
         open_vnc(supervisor, start->vnc_password);
     if (state >= 0)
-        load_state(supervisor, state);
-    else
-        run(supervisor);
+        prepare_to_load(supervisor, state);
+    vmq_supervisor_prepare_disks(supervisor, on_disks_prepared);
 }
 
 void vmq_startup_on_event(VmqSupervisor *supervisor, const char *name, JsonObject *data)

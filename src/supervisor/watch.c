@@ -4,6 +4,7 @@
 #include "src/base/error.h"
 #include "src/base/units.h"
 #include "src/machine/checkpoint.h"
+#include "src/machine/conditions.h"
 #include "src/serial/filter.h"
 #include "src/supervisor/client.h"
 
@@ -137,6 +138,8 @@ static void add_last_lines(const VmqWatch *watch, const char *file, const char *
 
 gboolean vmq_watch_add_evidence(const VmqWatch *watch, GError **error)
 {
+    if (watch->state.outcome != VMQ_OUTCOME_HOST_ERROR)
+        vmq_conditions_add_disk_faults(watch->machine, error);
     add_last_lines(watch, VMQ_FILE_SERIAL, "the console's last lines", error);
     add_last_lines(watch, VMQ_FILE_QEMU_LOG, "QEMU said", error);
     return FALSE;
@@ -183,12 +186,16 @@ gboolean vmq_watch_explain(const VmqWatch *watch, GError **error)
         vmq_fail(error, VMQ_ERROR_PAUSED, "machine '%s' is paused", name);
         return vmq_error_hint(error, "let it go on with 'vmq up %s'", name);
     }
-    if (state->start.over_ssh)
-        return vmq_fail(error, VMQ_ERROR_SSH_FAILED, "cannot use '%s' over ssh: %s", name,
-                        state->setup_problem ? state->setup_problem : "the connection was lost");
-    if (state->setup_problem)
-        return vmq_fail(error, VMQ_ERROR_SETUP_FAILED, "the agent could not set '%s' up: %s", name,
-                        state->setup_problem);
+    if (state->start.over_ssh) {
+        vmq_fail(error, VMQ_ERROR_SSH_FAILED, "cannot use '%s' over ssh: %s", name,
+                 state->setup_problem ? state->setup_problem : "the connection was lost");
+        return vmq_conditions_add_disk_faults(watch->machine, error);
+    }
+    if (state->setup_problem) {
+        vmq_fail(error, VMQ_ERROR_SETUP_FAILED, "the agent could not set '%s' up: %s", name,
+                 state->setup_problem);
+        return vmq_conditions_add_disk_faults(watch->machine, error);
+    }
     vmq_fail(error, VMQ_ERROR_AGENT_LOST, "the agent in '%s' went away", name);
     return vmq_watch_add_evidence(watch, error);
 }

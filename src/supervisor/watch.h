@@ -57,5 +57,5 @@ VmqEnding vmq_outcome_ending(VmqOutcome outcome);
  * FALSE. */
 gboolean vmq_watch_explain(const VmqWatch *watch, GError **error);
 
-/* Adds the last lines of the console, and of what QEMU printed, to @error. Returns FALSE. */
+/* Adds the disks' faults, and the last lines of the console and of QEMU, to @error. Returns FALSE. */
 gboolean vmq_watch_add_evidence(const VmqWatch *watch, GError **error);

@@ -34,6 +34,7 @@ typedef enum {
      * - op=type: base64. With "line", that is logged as typed. Nor is this done for a client that has gone.
      * - op=conditions: set, moves. Their record has changed by "set", and with "moves" the LAN has. Answered
      * once QEMU has them.
+     * - op=failing-disks: the disks in that record may have changed. Answered once QEMU has them.
      * - op=sleep-button: presses it.
      * - op=lan: the members of its LAN have changed.
      * - op=kill: outcome, why. With "quit", the supervisor ends too. Answered once QEMU has ended. */

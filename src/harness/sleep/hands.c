@@ -2,6 +2,7 @@
 #include "src/harness/sleep/hands.h"
 
 #include "src/base/default-timeouts.h"
+#include "src/session/controls/fill.h"
 #include "src/session/controls/press.h"
 #include "src/session/controls/set.h"
 
@@ -19,6 +20,9 @@ gboolean vmq_hands_check(VmqSleepTest *test, GError **error)
     if (!vmq_config_has_agent(config) && (all.lan || VMQ_IS_GIVEN(&all, link)))
         return vmq_fail(error, VMQ_ERROR_UNSUPPORTED,
                         "a guest with no agent would not notice a change of its network while it sleeps");
+    for (guint i = 0; vmq_config_can_fill(config) && i < VMQ_CONDITION_DISKS; i++)
+        if (all.disks[i] == VMQ_DISK_STATE_FULL)
+            return vmq_fail(error, VMQ_ERROR_UNSUPPORTED, "a guest cannot fill its disk while it sleeps");
     return vmq_guest_check_drivers(test->guest, &all, vmq_test_run_limit(test->run, VMQ_STEP_TIME), error);
 }
 

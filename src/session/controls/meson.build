@@ -1,4 +1,6 @@
 vmq_sources += files(
+  'fill.c',
   'press.c',
+  'set-disks.c',
   'set.c',
 )

@@ -1,6 +1,7 @@
 /* Updates the record of a machine's conditions under its lock, and has its supervisor act on it. */
 #include "src/session/controls/set.h"
 
+#include "src/session/controls/set-disks.h"
 #include "src/session/job.h"
 #include "src/session/lan.h"
 
@@ -58,6 +59,8 @@ static gboolean check_can_notice(const VmqGuest *guest, const VmqConditions *cha
 static gboolean tell_supervisor(const VmqMachine *machine, const VmqConditions *change, gint64 deadline,
                                 GError **error)
 {
+    if (vmq_conditions_have_disks(change) && !vmq_machine_update_disks(machine, deadline, error))
+        return FALSE;
     g_autoptr(JsonObject) request = vmq_json_new("op", "conditions", NULL);
     JsonObject *set = json_object_new();
     json_object_set_object_member(request, "set", set);
@@ -94,7 +97,8 @@ static gboolean make_change(const VmqMachine *machine, const VmqConditions *chan
     if (!vmq_conditions_load(&before, machine->dir, error))
         return FALSE;
     g_auto(VmqConditions) after = {0};
-    vmq_settings_override(vmq_condition_keys, &after, &before);
+    if (!vmq_conditions_load(&after, machine->dir, error))
+        return FALSE;
     vmq_settings_override(vmq_condition_keys, &after, change);
     if (opened_lid)
         *opened_lid = before.lid == VMQ_LID_CLOSED && after.lid == VMQ_LID_OPEN;
@@ -104,12 +108,15 @@ static gboolean make_change(const VmqMachine *machine, const VmqConditions *chan
     if (tell_supervisor(machine, change, deadline, &cause))
         return TRUE;
     /* `status` must not show what a supervisor has refused outright. */
-    if (vmq_error_is(cause, VMQ_ERROR_PROTOCOL))
+    const gboolean disks_failed = vmq_conditions_have_disks(change) && vmq_error_is(cause, VMQ_ERROR_QMP_FAILED);
+    if (disks_failed || vmq_error_is(cause, VMQ_ERROR_PROTOCOL))
         store(machine, &before, change, deadline, NULL);
+    if (disks_failed)
+        vmq_machine_update_disks(machine, deadline, NULL);
     return vmq_fail_as(error, vmq_error_code(cause), cause);
 }
 
-gboolean vmq_guest_set(const VmqGuest *guest, const VmqConditions *change, gboolean *opened_lid,
+gboolean vmq_guest_set(VmqGuest *guest, const VmqConditions *change, gboolean *opened_lid,
                        gint64 deadline, GError **error)
 {
     g_return_val_if_fail(guest && change, FALSE);
@@ -117,7 +124,7 @@ gboolean vmq_guest_set(const VmqGuest *guest, const VmqConditions *change, gbool
     if (!vmq_conditions_check(change, machine->config, error) || !check_can_notice(guest, change, error))
         return FALSE;
     g_autoptr(VmqNameLock) lock = vmq_machine_lock(machine, deadline, error);
-    if (!lock)
+    if (!lock || !vmq_guest_prepare_disks(guest, change, deadline, error))
         return FALSE;
     return make_change(machine, change, opened_lid, deadline, error);
 }
@@ -132,7 +139,7 @@ gboolean vmq_guest_open_lid_if_asleep(const VmqGuest *guest, gint64 deadline, GE
     return make_change(machine, &change, NULL, deadline, error);
 }
 
-gboolean vmq_guest_set_lid(const VmqGuest *guest, VmqLid lid, gint64 deadline, GError **error)
+gboolean vmq_guest_set_lid(VmqGuest *guest, VmqLid lid, gint64 deadline, GError **error)
 {
     VmqConditions change = {0};
     VMQ_GIVE(&change, lid, lid);

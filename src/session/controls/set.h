@@ -9,14 +9,14 @@
 gboolean vmq_guest_check_drivers(VmqGuest *guest, const VmqConditions *change, gint64 deadline,
                                  GError **error);
 
-/* Checks @change against the machine's configuration, and makes it. This wakes nobody, waits for no reaction
- * of the guest, and takes no event from its watch. @opened_lid, which may be NULL, says whether the lid was
+/* Checks @change against the machine's configuration, and makes it. This wakes nobody. Unless a disk is to be
+ * filled or freed, it waits for no reaction of the guest, and takes no event from its watch. @opened_lid, which may be NULL, says whether the lid was
  * closed and is now open: a guest that sleeps should then be woken with VMQ_WAKE_LID. */
-gboolean vmq_guest_set(const VmqGuest *guest, const VmqConditions *change, gboolean *opened_lid,
+gboolean vmq_guest_set(VmqGuest *guest, const VmqConditions *change, gboolean *opened_lid,
                        gint64 deadline, GError **error);
 
 /* The same for the lid alone. */
-gboolean vmq_guest_set_lid(const VmqGuest *guest, VmqLid lid, gint64 deadline, GError **error);
+gboolean vmq_guest_set_lid(VmqGuest *guest, VmqLid lid, gint64 deadline, GError **error);
 
 /* For a command that wakes a guest and needs it to stay awake, which it would not under a closed lid. The
  * caller has the machine's lock. */
