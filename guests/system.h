@@ -65,7 +65,7 @@ typedef struct {
     char *ask_suspend_command; /* these two sleep only if no program blocks that */
     char *ask_hibernate_command;
 
-    /* For `vmq set NAME disk=full`; both or neither. src/session/controls/fill.c says what the script does. */
+    /* For disk=full; both or neither. src/session/controls/fill.c says what the script does. */
     char *fill_script;  /* a file in data/ */
     char *fill_command; /* runs the script that is in the variable VMQ_SCRIPT */
 

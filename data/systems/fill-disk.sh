@@ -3,13 +3,14 @@
 # number is VMQ_SERIAL. With VMQ_ACTION=free, it gives that back. It exits with 3 if none is mounted.
 export LC_ALL=C
 
-# ATA and NVMe pad their serial numbers, and ATA's has a header.
+# ATA and NVMe pad their serial numbers, and ATA's has a header. A tool that cannot run, as on a failing root
+# disk, must not pass for a disk that is not mounted.
 find_disk() {
     for file in /sys/block/vd*/serial /sys/block/nvme*/device/serial /sys/block/sd*/device/vpd_pg80; do
         [ -e "$file" ] || continue
         case $file in
         */serial) read -r serial <"$file" ;;
-        *) serial=$(tail -c +5 "$file" | tr -d ' \0') ;;
+        *) serial=$(tail -c +5 "$file" | tr -d ' \0') || exit 1 ;;
         esac
         disk=${file#/sys/block/}
         disk=${disk%%/*}
@@ -89,4 +90,5 @@ find_disk || exit 3
 devices=
 add_device "$disk"
 # The kernel writes a space in a path as \040, and printf reads \0040.
-sed 's/\\/\\0/g' /proc/self/mountinfo | visit_mounts
+mounts=$(sed 's/\\/\\0/g' /proc/self/mountinfo) || exit 1
+printf '%s\n' "$mounts" | visit_mounts

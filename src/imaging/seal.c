@@ -50,18 +50,24 @@ static gboolean check_stopped(const VmqGuest *guest, GError **error)
     return vmq_error_hint(error, "run 'vmq up %s', and then 'vmq down --keep %s'", name, name);
 }
 
-/* An image has no conditions, so nothing would give the space back. */
-static gboolean check_not_filled(const VmqMachine *machine, GError **error)
+/* An image has no conditions, so nothing would give back the space of a full disk. One that refused writes
+ * has missed those of its shutdown. */
+static gboolean check_no_fault(const VmqMachine *machine, GError **error)
 {
     g_auto(VmqConditions) now = {0};
     if (!vmq_conditions_load(&now, machine->dir, error))
         return FALSE;
     const guint index = machine->config->digest ? 0 : 1;
-    if (!now.filled[index])
+    if (!now.filled[index] && now.disks[index] == VMQ_DISK_STATE_OK)
         return TRUE;
-    vmq_fail(error, VMQ_ERROR_NOT_CLEAN, "the disk of '%s' holds the files that made it full", machine->name);
-    return vmq_error_hint(error, "run 'vmq up %s', 'vmq set %s %s=ok', and then 'vmq down --keep %s'",
-                          machine->name, machine->name, vmq_conditions_disk_key(index), machine->name);
+    const char *name = machine->name;
+    vmq_fail(error, VMQ_ERROR_NOT_CLEAN, "the disk of '%s' is still full or failing, from 'vmq set'", name);
+    const char *key = vmq_conditions_disk_key(index);
+    if (now.filled[index])
+        return vmq_error_hint(error, "run 'vmq up %s', 'vmq set %s %s=ok', and then 'vmq down --keep %s'",
+                              name, name, key, name);
+    return vmq_error_hint(error, "run 'vmq set %s %s=ok', 'vmq up %s', and then 'vmq down --keep %s'", name,
+                          key, name, name);
 }
 
 /* The disk that the machine boots. The caller frees its path. */
@@ -199,7 +205,7 @@ VmqImage *vmq_guest_seal(VmqGuest *guest, const char *name, GTimeSpan timeout, G
 {
     g_return_val_if_fail(guest && name, NULL);
     const VmqContext *context = guest->machine->context;
-    if (!check_stopped(guest, error) || !check_not_filled(guest->machine, error))
+    if (!check_stopped(guest, error) || !check_no_fault(guest->machine, error))
         return NULL;
     g_autoptr(VmqImageDraft) draft = make_draft(guest, timeout, error);
     if (!draft)

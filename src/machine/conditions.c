@@ -13,7 +13,10 @@
 #define DISK_CHOICES "ok|write-error|read-error|full"
 
 #define FIELD(member) VMQ_FIELD(VmqConditions, member)
-#define LATER_DISK(number) {"disk" #number, VMQ_VALUE_CHOICE, DISK_CHOICES, FIELD(disks[(number) - 1])}
+#define LATER_DISK(number) \
+    { \
+        "disk" #number, VMQ_VALUE_CHOICE, DISK_CHOICES, FIELD(disks[(number)-1]) \
+    }
 
 const VmqOption vmq_condition_keys[] = {
     {"lid", VMQ_VALUE_CHOICE, LID_CHOICES, .help = "opening it wakes the guest", FIELD(lid)},

@@ -81,8 +81,7 @@ gboolean vmq_conditions_have_disks(const VmqConditions *change);
 /* What the virtual disk at @index does. One that is full of vmq's files works as ever. */
 VmqDiskState vmq_conditions_device_state(const VmqConditions *conditions, guint index);
 
-/* The machine's disks that are not ok, such as "disk=full disk3=read-error", for the caller to free; or NULL.
- */
+/* The disks that are not ok, such as "disk=full disk3=read-error", or NULL. The caller frees it. */
 char *vmq_conditions_list_disk_faults(const VmqMachine *machine);
 
 /* Adds that list to @error, as evidence. Returns FALSE. */

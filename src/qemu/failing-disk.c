@@ -1,4 +1,4 @@
-/* Describes a blkdebug node. Its rules have the event "none", which QEMU raises once, as it opens the node. */
+/* Describes a blkdebug node. Its rules have the event "none", which QEMU raises as it opens the node. */
 #include "src/qemu/failing-disk.h"
 
 #include <errno.h>

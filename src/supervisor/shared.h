@@ -30,9 +30,9 @@ typedef struct {
 
     VmqEventLog *event_log;
     guint64 events_logged;
-    gint64 spare_repaid; /* when the allowance for events that no state needs is whole again */
-    gboolean omitting;   /* the last such event was left out */
-    gboolean gave_up;    /* evidence could not be kept */
+    gint64 spare_repaid;        /* when the allowance for events that no state needs is whole again */
+    gboolean omitting;          /* the last such event was left out */
+    gboolean gave_up;           /* evidence could not be kept */
     guint32 disk_errors_logged; /* a bit for each disk whose fault of `vmq set` has shown in the log */
 
     VmqStartRequest *start; /* how the latest QEMU was started; NULL before the first */

@@ -72,6 +72,7 @@ def test_each_place_gets_its_own_kind_of_name(lab):
         "restore absent ''": "",
         "set box ac=off lid": "lid=open lid=closed",
         "set box b": "battery=",
+        "set box disk2": "disk2=ok disk2=write-error disk2=read-error disk2=full",
         "press box ''": "power sleep",
         "wait box s": "suspended stopped",
         "up --profile busy": "busybox busybox-arm64",

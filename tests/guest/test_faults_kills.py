@@ -41,6 +41,7 @@ PLANS = {
     "put": Plan(("put", "box", "tree", "."), "running", (2, 33), troubles=(1, 125)),
     "snapshot": Plan(("snapshot", "box", "one"), "saved", (3, 39)),
     "restore": Plan(("restore", "box", "one"), "saved", (1, 21)),
+    "set-disk": Plan(("set", "box", "disk=full"), "running", (0, 12)),
     "build": Plan(("image", "build", "made", "--from", "tiny", "--run", "echo a >a"), "absent", (0, 9)),
     "seal": Plan(("image", "seal", "box", "made"), "stopped", (0, 9)),
     "seal-as-is": Plan(("image", "seal", "box", "made", "--no-agent"), "stopped", (2, 12), victims=("vmq",)),
@@ -86,6 +87,8 @@ class Lab:
             machine = vmq.machine("box")
             fits = machine["clean"] if plan.box == "stopped" else machine["ready"] and plan.box != "absent"
             if fits and self.token:
+                if plan.words[0] == "set":
+                    self.free_disk()
                 return
             vmq.ok("down", "box", "--force")
         self.token = None
@@ -98,6 +101,14 @@ class Lab:
             vmq.ok("snapshot", "box", "one")
         if plan.box == "stopped":
             vmq.ok("down", "box", "--keep")
+
+    def free_disk(self):
+        """`status` calls only a full disk full, and `disk=ok` undoes however much of the filling was done."""
+        probe = "exec", "box", "--", "sh", "-c", "head -c 4096 /dev/urandom | dd of=probe && rm probe && ls -A /"
+        if self.vmq.machine("box")["disk"] == "full":
+            assert "No space left" in self.vmq(*probe).exits(1).stderr
+        assert self.vmq.json("set", "box", "disk=ok")["filled"] == []
+        assert ".vmq-full" not in self.vmq.ok(*probe).stdout
 
     def strike(self, plan, victim, delay, dice):
         """Returns the command's result, and the pid that was killed before it ended, if any."""

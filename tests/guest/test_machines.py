@@ -49,6 +49,7 @@ def test_two_ups_make_one_machine_and_it_ends_with_its_supervisor(vmq, tiny):
         "name": vmq.name(), "image": "tiny", "state": "running", "ready": True, "pid": pid, "accel": "tcg",
         "forwards": [], "outcome": None, "clean": None, "cause": None, "started_from": "warm", "lan": None,
         "lan_address": None, "lid": None, "ac": None, "battery": None, "link": "up", "skipped": 0,
+        "disk": "ok", "filled": [],
     }  # fmt: skip
     (supervisor,) = set(vmq.processes()) - {pid}
     os.kill(supervisor, signal.SIGKILL)

@@ -1,5 +1,5 @@
-/* Using up the space of a guest's file systems, and giving it back. Neither virtio nor ATA can tell a guest that
- * its disk is full, so nothing else gets ENOSPC to a program. */
+/* Using up the space of a guest's file systems, and giving it back. Neither virtio nor ATA can tell a guest
+ * that its disk is full, so nothing else gets ENOSPC to a program. */
 #pragma once
 
 #include "src/session/guest.h"

@@ -1,5 +1,5 @@
-/* A disk is recorded as filled before the first byte is taken, and as ok before the first is given back. So after
- * a kill, `status` never calls it full when it is not, and the next `set` finds what was left. */
+/* A disk is recorded as filled before the first byte is taken, and as ok before the first is given back. So
+ * after a kill, `status` never calls it full when it is not, and the next `set` finds what was left. */
 #include "src/session/controls/set-disks.h"
 
 #include "src/session/controls/fill.h"
@@ -76,15 +76,17 @@ static gboolean give_back(VmqGuest *guest, VmqConditions *now, guint index, gint
     if (result == VMQ_FILL_FAILED)
         return FALSE;
     if (result == VMQ_FILL_NOT_MOUNTED) {
-        vmq_fail(error, VMQ_ERROR_GUEST_IO, "the guest of '%s' no longer has its %s mounted, so it stays filled",
-                 machine->name, vmq_conditions_disk_key(index));
+        vmq_fail(error, VMQ_ERROR_GUEST_IO,
+                 "the guest of '%s' no longer has its %s mounted, so it stays filled", machine->name,
+                 vmq_conditions_disk_key(index));
         return vmq_error_hint(error, "mount it, and set it again");
     }
     now->filled[index] = FALSE;
     return vmq_conditions_save(now, machine->dir, error);
 }
 
-gboolean vmq_guest_prepare_disks(VmqGuest *guest, const VmqConditions *change, gint64 deadline, GError **error)
+gboolean vmq_guest_prepare_disks(VmqGuest *guest, const VmqConditions *change, gint64 deadline,
+                                 GError **error)
 {
     g_return_val_if_fail(guest && change, FALSE);
     g_auto(VmqConditions) now = {0};

@@ -108,7 +108,8 @@ static gboolean make_change(const VmqMachine *machine, const VmqConditions *chan
     if (tell_supervisor(machine, change, deadline, &cause))
         return TRUE;
     /* `status` must not show what a supervisor has refused outright. */
-    const gboolean disks_failed = vmq_conditions_have_disks(change) && vmq_error_is(cause, VMQ_ERROR_QMP_FAILED);
+    const gboolean disks_failed =
+        vmq_conditions_have_disks(change) && vmq_error_is(cause, VMQ_ERROR_QMP_FAILED);
     if (disks_failed || vmq_error_is(cause, VMQ_ERROR_PROTOCOL))
         store(machine, &before, change, deadline, NULL);
     if (disks_failed)
@@ -116,8 +117,8 @@ static gboolean make_change(const VmqMachine *machine, const VmqConditions *chan
     return vmq_fail_as(error, vmq_error_code(cause), cause);
 }
 
-gboolean vmq_guest_set(VmqGuest *guest, const VmqConditions *change, gboolean *opened_lid,
-                       gint64 deadline, GError **error)
+gboolean vmq_guest_set(VmqGuest *guest, const VmqConditions *change, gboolean *opened_lid, gint64 deadline,
+                       GError **error)
 {
     g_return_val_if_fail(guest && change, FALSE);
     const VmqMachine *machine = guest->machine;

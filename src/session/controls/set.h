@@ -10,10 +10,11 @@ gboolean vmq_guest_check_drivers(VmqGuest *guest, const VmqConditions *change, g
                                  GError **error);
 
 /* Checks @change against the machine's configuration, and makes it. This wakes nobody. Unless a disk is to be
- * filled or freed, it waits for no reaction of the guest, and takes no event from its watch. @opened_lid, which may be NULL, says whether the lid was
- * closed and is now open: a guest that sleeps should then be woken with VMQ_WAKE_LID. */
-gboolean vmq_guest_set(VmqGuest *guest, const VmqConditions *change, gboolean *opened_lid,
-                       gint64 deadline, GError **error);
+ * filled or freed, it waits for no reaction of the guest, and takes no event from its watch. @opened_lid,
+ * which may be NULL, says whether the lid was closed and is now open: a guest that sleeps should then be
+ * woken with VMQ_WAKE_LID. */
+gboolean vmq_guest_set(VmqGuest *guest, const VmqConditions *change, gboolean *opened_lid, gint64 deadline,
+                       GError **error);
 
 /* The same for the lid alone. */
 gboolean vmq_guest_set_lid(VmqGuest *guest, VmqLid lid, gint64 deadline, GError **error);
