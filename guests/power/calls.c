@@ -1,18 +1,23 @@
 /* Finds out what a call has done to the disk under test. */
 #include "guests/power/calls.h"
 
-#include "guests/power/call-site.h"
+#include "guests/power/filler.h"
 #include "guests/power/hash.h"
 #include "guests/power/identity.h"
 #include "guests/power/outsiders.h"
 #include "guests/power/record.h"
+#include "guests/power/scope.h"
 #include "guests/power/syscalls.h"
 #include "guests/power/timeline.h"
+#include "guests/power/unwind/call-site.h"
 #include "guests/power/writeback.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -31,14 +36,16 @@ typedef struct {
     bool is_synchronous;
 } Call;
 
-static dev_t disk_under_test;
+/* A program that tries again for ever would fill the host's memory. */
+enum {
+    MOST_ERRORS = 1000,
+};
 
-void vmq_calls_begin(void)
+static unsigned errors_left;
+
+void vmq_calls_begin(bool reports_errors)
 {
-    struct stat status;
-    if (stat(VMQ_POWER_DIR, &status) < 0)
-        vmq_record_give_up("reading " VMQ_POWER_DIR);
-    disk_under_test = status.st_dev;
+    errors_left = reports_errors ? MOST_ERRORS : 0;
 }
 
 static uint64_t argument(const VmqTracee *tracee, uint8_t number)
@@ -50,12 +57,6 @@ static bool resolve(const VmqTracee *tracee, uint8_t fd, uint8_t name, char path
 {
     return vmq_tracee_resolve(tracee, fd ? (int)argument(tracee, fd) : AT_FDCWD, argument(tracee, name),
                               path);
-}
-
-/* The path alone would miss a bind mount, and the device alone a subvolume of btrfs. */
-static bool is_under_test(const char *path, const struct stat *status)
-{
-    return status->st_dev == disk_under_test || strncmp(path, VMQ_POWER_DIR "/", sizeof VMQ_POWER_DIR) == 0;
 }
 
 static void stop_following(VmqTracee *tracee, const char *reason)
@@ -77,7 +78,8 @@ static bool enter_on_fd(VmqTracee *tracee, const VmqSyscall *syscall)
     const bool is_known = fstat(fd, &tracee->target) == 0;
     close(fd);
     const mode_t mode = tracee->target.st_mode;
-    return is_known && (S_ISREG(mode) || S_ISDIR(mode) || vmq_timeline_is_terminal(&tracee->target));
+    return is_known &&
+           (S_ISREG(mode) || S_ISDIR(mode) || S_ISBLK(mode) || vmq_timeline_is_terminal(&tracee->target));
 }
 
 static void note_target(VmqTracee *tracee, const VmqSyscall *syscall)
@@ -101,6 +103,28 @@ static bool mounts_fuse(const VmqTracee *tracee, const VmqSyscall *syscall)
     return strcmp(type, "fuse") == 0 || strcmp(type, "fuseblk") == 0;
 }
 
+/* How many bytes a write asks for; 0 for another call, and for a copy, which is often short by itself. */
+static uint64_t count_wanted(const VmqTracee *tracee, const VmqSyscall *syscall)
+{
+    if (syscall->buffer)
+        return argument(tracee, syscall->buffer + 1);
+    uint64_t sum = 0;
+    for (uint64_t i = 0; syscall->vector && i < argument(tracee, syscall->vector + 1) && i < IOV_MAX; i++) {
+        struct iovec part;
+        if (!vmq_tracee_read(tracee, argument(tracee, syscall->vector) + i * sizeof part, &part, sizeof part))
+            return 0;
+        sum += part.iov_len;
+    }
+    return sum;
+}
+
+static void note_need_of_space(const VmqTracee *tracee, const VmqSyscall *syscall)
+{
+    if (!errors_left || (syscall->shape == VMQ_SYSCALL_ON_FD && vmq_timeline_is_terminal(&tracee->target)))
+        return;
+    vmq_filler_note_entry(count_wanted(tracee, syscall));
+}
+
 bool vmq_calls_enter(VmqTracee *tracee)
 {
     const VmqSyscall *syscall = vmq_syscall_find(tracee->number);
@@ -109,10 +133,14 @@ bool vmq_calls_enter(VmqTracee *tracee)
     vmq_writeback_note_boundary();
     switch (syscall->shape) {
     case VMQ_SYSCALL_ON_FD:
-        return enter_on_fd(tracee, syscall);
+        if (!enter_on_fd(tracee, syscall))
+            return false;
+        note_need_of_space(tracee, syscall);
+        return true;
     case VMQ_SYSCALL_ON_NAME:
     case VMQ_SYSCALL_OPEN:
         note_target(tracee, syscall);
+        note_need_of_space(tracee, syscall);
         return true;
     case VMQ_SYSCALL_PTRACE:
         vmq_record_withdraw("ptrace");
@@ -158,7 +186,7 @@ static bool describe_fd(VmqTracee *tracee, int fd, Call *call)
 {
     call->fd = vmq_tracee_copy_fd(tracee, fd);
     return call->fd >= 0 && fstat(call->fd, &call->status) == 0 && vmq_path_of_fd(call->fd, call->path) &&
-           is_under_test(call->path, &call->status);
+           vmq_scope_has(call->path, &call->status);
 }
 
 static bool describe_on_fd(VmqTracee *tracee, const VmqSyscall *syscall, uint64_t result, Call *call)
@@ -190,14 +218,14 @@ static bool describe_on_name(const VmqTracee *tracee, const VmqSyscall *syscall,
     if (call->kind == VMQ_FS_UNLINK) {
         call->status = tracee->target;
         call->kind = S_ISDIR(call->status.st_mode) ? VMQ_FS_RMDIR : VMQ_FS_UNLINK;
-        return tracee->had_target && is_under_test(call->path, &call->status);
+        return tracee->had_target && vmq_scope_has(call->path, &call->status);
     }
     if (syscall->new_name && !resolve(tracee, syscall->new_fd, syscall->new_name, call->new_path))
         return false;
     if (call->kind == VMQ_FS_RENAME && (argument(tracee, syscall->flags) & RENAME_EXCHANGE))
         call->kind = VMQ_FS_EXCHANGE;
     const char *path = syscall->new_name ? call->new_path : call->path;
-    return lstat(path, &call->status) == 0 && is_under_test(path, &call->status);
+    return lstat(path, &call->status) == 0 && vmq_scope_has(path, &call->status);
 }
 
 /* False if the call has done nothing to the disk under test. */
@@ -212,7 +240,7 @@ static bool describe(VmqTracee *tracee, const VmqSyscall *syscall, uint64_t resu
         return describe_open(tracee, (int)result, call);
     case VMQ_SYSCALL_ON_ADDRESS:
         return vmq_tracee_find_mapping(tracee, tracee->arguments[0], call->path) &&
-               stat(call->path, &call->status) == 0 && is_under_test(call->path, &call->status);
+               stat(call->path, &call->status) == 0 && vmq_scope_has(call->path, &call->status);
     default:
         return true;
     }
@@ -227,7 +255,8 @@ static uint64_t identify(const VmqTracee *tracee, const Call *call)
     return vmq_identity_of_path(*call->new_path ? call->new_path : call->path, &call->status);
 }
 
-static void send_call(const VmqTracee *tracee, const Call *call)
+/* @error is NULL for a call that did all that it was asked. */
+static void send_call(const VmqTracee *tracee, const Call *call, const char *error)
 {
     static const char *const words[] = {VMQ_FS_CALLS(VMQ_FS_CALL_WORD)};
     char program[VMQ_PROGRAM_NAME_SIZE];
@@ -235,6 +264,10 @@ static void send_call(const VmqTracee *tracee, const Call *call)
     vmq_program_name(tracee->id, program);
     vmq_call_site_find(tracee, &site);
     vmq_timeline_catch_up();
+    if (error) {
+        errors_left--;
+        vmq_record_simple("error", error);
+    }
     vmq_record_begin("call");
     vmq_record_text(words[call->kind]);
     vmq_record_text(program);
@@ -250,6 +283,7 @@ static void send_call(const VmqTracee *tracee, const Call *call)
     vmq_record_text(site.object);
     vmq_record_number(site.address);
     vmq_record_end();
+    vmq_timeline_note_call();
 }
 
 static void force_writeback(const VmqTracee *tracee, const Call *call)
@@ -258,7 +292,7 @@ static void force_writeback(const VmqTracee *tracee, const Call *call)
     switch (call->kind) {
     case VMQ_FS_WRITE:
         if (!call->is_synchronous)
-            vmq_writeback_note_write(inode, call->fd);
+            vmq_writeback_note_write(inode, call->fd, call->path);
         break;
     case VMQ_FS_MMAP:
         vmq_writeback_note_mapping(inode, call->fd);
@@ -275,10 +309,10 @@ static void force_writeback(const VmqTracee *tracee, const Call *call)
     case VMQ_FS_RENAME:
         if (tracee->had_target && tracee->target.st_nlink == 1)
             vmq_writeback_forget(tracee->target.st_ino);
-        vmq_writeback_note_change();
+        vmq_writeback_note_change(*call->new_path ? call->new_path : call->path);
         break;
     default:
-        vmq_writeback_note_change();
+        vmq_writeback_note_change(*call->new_path ? call->new_path : call->path);
     }
 }
 
@@ -297,9 +331,64 @@ void vmq_calls_leave(VmqTracee *tracee, uint64_t result)
     }
     Call call = {.kind = syscall->kind, .fd = -1};
     if (describe(tracee, syscall, result, &call)) {
-        send_call(tracee, &call);
+        const bool is_short = errors_left && call.length < count_wanted(tracee, syscall);
+        send_call(tracee, &call, is_short ? "short" : NULL);
+        vmq_filler_note_call();
+        if (is_short)
+            vmq_filler_note_refusal();
         force_writeback(tracee, &call);
+        if (vmq_scope_is_whole_machine())
+            vmq_timeline_catch_up();
     }
     if (call.fd >= 0)
         close(call.fd);
+}
+
+static const char *name_error(int code)
+{
+#define NAME_IF_IT_IS(name) \
+    if (code == (name)) \
+        return #name;
+    VMQ_FS_ERRORS(NAME_IF_IT_IS)
+    return NULL;
+}
+
+static bool describe_attempt(VmqTracee *tracee, const VmqSyscall *syscall, Call *call)
+{
+    if (syscall->shape == VMQ_SYSCALL_ON_FD)
+        return describe_fd(tracee, (int)argument(tracee, syscall->fd), call);
+    if (syscall->shape == VMQ_SYSCALL_ON_ADDRESS)
+        return describe(tracee, syscall, 0, call);
+    if (syscall->shape != VMQ_SYSCALL_ON_NAME && syscall->shape != VMQ_SYSCALL_OPEN)
+        return false;
+    if (syscall->new_name && !resolve(tracee, syscall->new_fd, syscall->new_name, call->new_path))
+        return false;
+    return resolve(tracee, syscall->fd, syscall->name, call->path) &&
+           (vmq_scope_is_whole_machine() || vmq_scope_has(call->path, &call->status));
+}
+
+void vmq_calls_fail(VmqTracee *tracee, int code)
+{
+    const VmqSyscall *syscall = vmq_syscall_find(tracee->number);
+    if (!syscall || !errors_left || !name_error(code))
+        return;
+    Call call = {.kind = syscall->kind, .fd = -1};
+    if (describe_attempt(tracee, syscall, &call)) {
+        send_call(tracee, &call, name_error(code));
+        vmq_filler_note_refusal();
+    }
+    if (call.fd >= 0)
+        close(call.fd);
+}
+
+void vmq_calls_note_bus_error(const VmqTracee *tracee)
+{
+    siginfo_t signal;
+    Call call = {.kind = VMQ_FS_MMAP, .fd = -1};
+    if (!errors_left || ptrace(PTRACE_GETSIGINFO, tracee->id, NULL, &signal) < 0 ||
+        !vmq_tracee_find_mapping(tracee, (uintptr_t)signal.si_addr, call.path) ||
+        stat(call.path, &call.status) < 0)
+        return;
+    send_call(tracee, &call, name_error(vmq_filler_is_full() ? ENOSPC : EIO));
+    vmq_filler_note_refusal();
 }

@@ -1,13 +1,14 @@
-/* Finds, mounts and unmounts the disk under test. */
+/* Finds, mounts and unmounts the disks under test. */
 #include "guests/power/disk.h"
 
 #include "guests/agent/memory.h"
 #include "guests/power/protocol.h"
 #include "guests/power/record.h"
+#include "guests/power/stack.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -17,8 +18,17 @@
 
 #define SERIAL "vmq-data"
 
-static char device[NAME_MAX + sizeof "/dev/"];
-static int statistics = -1;
+enum {
+    MOST_DISKS = 8,
+    /* udev opens each new device for a moment. */
+    CLOSE_TRIES = 200,
+    CLOSE_PAUSE_US = 50000,
+    MBR_SIGNATURE_AT = 510,
+};
+
+static char devices[MOST_DISKS][NAME_MAX + sizeof "/dev/"];
+static size_t device_count;
+static int statistics = -1; /* only of a single disk */
 
 static int open_attribute(const char *disk, const char *name)
 {
@@ -35,29 +45,30 @@ static bool has_serial(const char *disk)
     char serial[32] = "";
     const ssize_t size = read(fd, serial, sizeof serial - 1);
     close(fd);
-    return size > 0 && strcmp(serial, SERIAL) == 0;
+    return size > 0 && strncmp(serial, SERIAL, strlen(SERIAL)) == 0;
+}
+
+static const char *name_of(size_t disk)
+{
+    return strrchr(devices[disk], '/') + 1;
 }
 
 void vmq_test_disk_find(void)
 {
-    DIR *disks = opendir("/sys/block");
-    if (!disks)
+    glob_t found;
+    if (glob("/sys/block/vd*", 0, NULL, &found) != 0)
         vmq_record_give_up("reading /sys/block");
-    for (const struct dirent *disk = NULL; !*device && (disk = readdir(disks));) {
-        if (strncmp(disk->d_name, "vd", 2) != 0 || !has_serial(disk->d_name))
-            continue;
-        snprintf(device, sizeof device, "/dev/%s", disk->d_name);
-        statistics = open_attribute(disk->d_name, "stat");
+    for (size_t i = 0; i < found.gl_pathc && device_count < MOST_DISKS; i++) {
+        const char *name = strrchr(found.gl_pathv[i], '/') + 1;
+        if (has_serial(name))
+            snprintf(devices[device_count++], sizeof *devices, "/dev/%s", name);
     }
-    closedir(disks);
+    globfree(&found);
     errno = ENODEV;
-    if (!*device)
+    if (!device_count)
         vmq_record_give_up("finding the disk " SERIAL);
-}
-
-const char *vmq_test_disk_device(void)
-{
-    return device;
+    if (device_count == 1)
+        statistics = open_attribute(name_of(0), "stat");
 }
 
 bool vmq_test_disk_was_used(void)
@@ -105,7 +116,7 @@ static bool take_flag(const char *option, unsigned long *flags)
     return false;
 }
 
-static bool drop_cache(void)
+static bool drop_cache(const char *device)
 {
     const int fd = open(device, O_RDONLY | O_EXCL | O_CLOEXEC);
     if (fd < 0)
@@ -125,16 +136,45 @@ bool vmq_test_disk_mount(const char *fs, const char *options)
     for (const char *word = strtok_r(words, ",", &rest); word; word = strtok_r(NULL, ",", &rest))
         if (!take_flag(word, &flags))
             end = stpcpy(stpcpy(end, end == data ? "" : ","), word);
-    const bool mounted = mount(device, VMQ_POWER_DIR, fs, flags, data) == 0;
+    const bool mounted = mount(devices[0], VMQ_POWER_DIR, fs, flags, data) == 0;
     free(words);
     free(data);
     return mounted;
 }
 
-/* The host writes the next state underneath, so no page of this one may stay. */
-bool vmq_test_disk_unmount(void)
+/* A disk that has no partitions, and had none, is left alone, since udev would act on it. */
+void vmq_test_disk_rescan(void)
 {
-    if (umount(VMQ_POWER_DIR) < 0 && errno != EINVAL)
+    for (size_t i = 0; i < device_count; i++) {
+        const int fd = open(devices[i], O_RDONLY | O_CLOEXEC);
+        if (fd < 0)
+            continue;
+        char signature[2] = "";
+        char first[PATH_MAX];
+        snprintf(first, sizeof first, "/sys/class/block/%s1", name_of(i));
+        const bool has_table = pread(fd, signature, sizeof signature, MBR_SIGNATURE_AT) > 0 &&
+                               memcmp(signature, "\x55\xaa", sizeof signature) == 0;
+        if (has_table || access(first, F_OK) == 0)
+            ioctl(fd, BLKRRPART, 0);
+        close(fd);
+    }
+}
+
+static bool let_go(void)
+{
+    bool are_free = true;
+    for (size_t i = 0; i < device_count; i++)
+        are_free &= drop_cache(devices[i]) || (vmq_stack_take_down(name_of(i)) && drop_cache(devices[i]));
+    return are_free;
+}
+
+/* The host writes the next state underneath, so no page of this one may stay. */
+bool vmq_test_disk_close(void)
+{
+    if (umount(VMQ_POWER_DIR) < 0 && !vmq_stack_unmount_tree(VMQ_POWER_DIR))
         return false;
-    return drop_cache();
+    for (int tries = CLOSE_TRIES; !let_go(); usleep(CLOSE_PAUSE_US))
+        if (--tries == 0)
+            return false;
+    return true;
 }

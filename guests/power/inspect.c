@@ -8,6 +8,7 @@
 #include "guests/power/record.h"
 #include "guests/power/sandbox.h"
 #include "guests/power/tree.h"
+#include "guests/power/user.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -16,9 +17,6 @@
 #include <unistd.h>
 
 typedef struct {
-    const char *fs;
-    const char *mount_options;
-    char *const *checker;
     char *words; /* what is left of the request */
 } Inspector;
 
@@ -33,6 +31,15 @@ static uint64_t take_number(Inspector *inspector)
     return strtoull(take_text(inspector), NULL, 10);
 }
 
+/* All the words that are left. The caller frees the array. */
+static char **take_argv(Inspector *inspector)
+{
+    char **argv = VMQ_NEW(char *, (inspector->words ? strlen(inspector->words) : 0) + 1);
+    for (size_t count = 0; inspector->words && *inspector->words; count++)
+        argv[count] = vmq_record_decode(strsep(&inspector->words, " \n"));
+    return argv;
+}
+
 /* The promises follow the request, as they are. */
 static uint64_t check(Inspector *inspector)
 {
@@ -40,7 +47,9 @@ static uint64_t check(Inspector *inspector)
     char *promised = VMQ_NEW(char, size + 1);
     if (fread(promised, 1, size, stdin) != size)
         vmq_record_give_up("reading the promises");
-    const int status = vmq_sandbox_run(inspector->checker, promised, size);
+    char **argv = take_argv(inspector);
+    const int status = vmq_sandbox_run(argv, promised, size);
+    free(argv);
     free(promised);
     return status;
 }
@@ -60,19 +69,34 @@ static uint64_t hash_range(Inspector *inspector)
     return vmq_tree_hash_range(path, offset, (uint32_t)take_number(inspector));
 }
 
-/* The digest is never 0, which says that the mount was refused. */
-static uint64_t recover(const Inspector *inspector)
+/* It is never 0, which says that the mount was refused. */
+static uint64_t digest(bool is_mounted)
 {
-    if (!vmq_test_disk_mount(inspector->fs, inspector->mount_options))
-        return 0;
-    return vmq_tree_digest(VMQ_POWER_DIR) | 1;
+    return is_mounted ? vmq_tree_digest(VMQ_POWER_DIR) | 1 : 0;
+}
+
+static uint64_t mount_plainly(Inspector *inspector)
+{
+    const char *fs = take_text(inspector);
+    return digest(vmq_test_disk_mount(fs, take_text(inspector)));
+}
+
+static uint64_t mount_by_command(Inspector *inspector)
+{
+    vmq_test_disk_rescan();
+    char **argv = take_argv(inspector);
+    const int status = vmq_user_run_as_root(argv);
+    free(argv);
+    return digest(status == 0);
 }
 
 static uint64_t answer(Inspector *inspector)
 {
     const char *request = take_text(inspector);
-    if (strcmp(request, "recover") == 0)
-        return recover(inspector);
+    if (strcmp(request, "mount") == 0)
+        return mount_plainly(inspector);
+    if (strcmp(request, "open") == 0)
+        return mount_by_command(inspector);
     if (strcmp(request, "check") == 0)
         return check(inspector);
     if (strcmp(request, "watch") == 0)
@@ -82,7 +106,7 @@ static uint64_t answer(Inspector *inspector)
     if (strcmp(request, "hash") == 0)
         return hash_range(inspector);
     if (strcmp(request, "release") == 0)
-        return vmq_test_disk_unmount();
+        return vmq_test_disk_close();
     errno = EINVAL;
     if (strcmp(request, "list") != 0)
         vmq_record_give_up(request);
@@ -91,9 +115,9 @@ static uint64_t answer(Inspector *inspector)
     return 0;
 }
 
-int vmq_inspect(const char *fs, const char *mount_options, char *const *checker)
+int vmq_inspect(void)
 {
-    Inspector inspector = {fs, mount_options, checker, NULL};
+    Inspector inspector = {NULL};
     mkdir(VMQ_POWER_DIR, 0755);
     vmq_test_disk_find();
     vmq_sandbox_prepare();

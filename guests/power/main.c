@@ -1,9 +1,12 @@
 /* vmq-power: the guest's half of a power test. The host copies it in, so it works with any image.
  *
- *     vmq-power trace HOLDS_TIMERS COMMITS CLASSES FOLLOWS [PATH...] -- WORKLOAD...
+ *     vmq-power trace FLAGS CLASSES FULL_AT [PATH...] -- COMMAND...
  *     vmq-power list PATH...
- *     vmq-power inspect FS MOUNT_OPTIONS [CHECKER...]
+ *     vmq-power inspect
+ *     vmq-power rescan
+ *     vmq-power close
  */
+#include "guests/power/disk.h"
 #include "guests/power/inspect.h"
 #include "guests/power/record.h"
 #include "guests/power/trace.h"
@@ -25,10 +28,11 @@ static uint32_t number(const char *word)
 
 static int trace(char **words)
 {
-    VmqTracePlan plan = {.schedule = {number(words[0]), number(words[1]), number(words[2])},
-                         .follows = number(words[3]),
-                         .watched = words + 4};
-    char **dashes = words + 4;
+    VmqTracePlan plan = {.flags = number(words[0]),
+                         .classes = number(words[1]),
+                         .full_at = number(words[2]),
+                         .watched = words + 3};
+    char **dashes = words + 3;
     while (*dashes && strcmp(*dashes, "--") != 0)
         dashes++;
     if (!dashes[0] || !dashes[1])
@@ -46,15 +50,32 @@ static int list(char *const *paths)
     return 0;
 }
 
+static int rescan(void)
+{
+    vmq_test_disk_find();
+    vmq_test_disk_rescan();
+    return 0;
+}
+
+static int close_disks(void)
+{
+    vmq_test_disk_find();
+    return vmq_test_disk_close() ? 0 : 1;
+}
+
 int main(int argc, char **argv)
 {
     vmq_user_become_root();
-    if (argc >= 8 && strcmp(argv[1], "trace") == 0)
+    if (argc >= 7 && strcmp(argv[1], "trace") == 0)
         return trace(argv + 2);
     if (argc >= 3 && strcmp(argv[1], "list") == 0)
         return list(argv + 2);
-    if (argc >= 4 && strcmp(argv[1], "inspect") == 0)
-        return vmq_inspect(argv[2], argv[3], argv + 4);
+    if (argc == 2 && strcmp(argv[1], "inspect") == 0)
+        return vmq_inspect();
+    if (argc == 2 && strcmp(argv[1], "rescan") == 0)
+        return rescan();
+    if (argc == 2 && strcmp(argv[1], "close") == 0)
+        return close_disks();
     fputs("vmq-power is run by 'vmq power-test'\n", stderr);
     return STATUS_USAGE;
 }

@@ -1,10 +1,18 @@
 # It goes into guests, as the agent does, and is built in the same way.
 power_unwinder = files(
-  'call-site.c', 'cfi.c', 'code-map.c', 'elf-object.c', 'inflate.c', 'line-ranges.c', 'ranges.c', 'tracee.c',
+  'tracee.c',
+  'unwind/call-site.c',
+  'unwind/cfi.c',
+  'unwind/code-map.c',
+  'unwind/elf-object.c',
+  'unwind/inflate.c',
+  'unwind/line-ranges.c',
+  'unwind/ranges.c',
 )
 power_sources = power_unwinder + files(
   'calls.c',
   'disk.c',
+  'filler.c',
   'identity.c',
   'inspect.c',
   'main.c',
@@ -13,6 +21,8 @@ power_sources = power_unwinder + files(
   'outsiders.c',
   'record.c',
   'sandbox.c',
+  'scope.c',
+  'stack.c',
   'syscalls.c',
   'timeline.c',
   'trace.c',

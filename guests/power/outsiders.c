@@ -1,8 +1,8 @@
 /* Watches the whole file system with fanotify. */
 #include "guests/power/outsiders.h"
 
-#include "guests/power/protocol.h"
 #include "guests/power/record.h"
+#include "guests/power/scope.h"
 #include "guests/power/tracee.h"
 #include "guests/power/writeback.h"
 
@@ -20,7 +20,7 @@ int vmq_outsiders_watch(void)
     const int fd = fanotify_init(flags, O_RDONLY);
     if (fd < 0)
         return -1;
-    if (fanotify_mark(fd, FAN_MARK_ADD | FAN_MARK_FILESYSTEM, mask, AT_FDCWD, VMQ_POWER_DIR) == 0)
+    if (fanotify_mark(fd, FAN_MARK_ADD | FAN_MARK_FILESYSTEM, mask, AT_FDCWD, vmq_scope_top()) == 0)
         events = fd;
     else
         close(fd);
@@ -63,5 +63,5 @@ void vmq_outsiders_look(void)
             has_changed |= !is_followed(event->pid);
     }
     if (has_changed)
-        vmq_writeback_note_change();
+        vmq_writeback_note_change(NULL);
 }

@@ -9,6 +9,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <limits.h>
 #include <mntent.h>
 #include <sched.h>
@@ -68,7 +69,7 @@ static bool is_needed(const struct mntent *entry)
     const char *dir = entry->mnt_dir;
     return strcmp(entry->mnt_type, "rootfs") != 0 && strcmp(entry->mnt_type, "autofs") != 0 &&
            strncmp(dir, "/sys/", strlen("/sys/")) != 0 && strncmp(dir, "/proc/", strlen("/proc/")) != 0 &&
-           !is_within(dir, "/run/credentials");
+           !is_within(dir, "/run/credentials") && !is_within(dir, VMQ_POWER_DIR);
 }
 
 /* Parents come first. The kernel lists mounts that were moved into the root before it. */
@@ -132,9 +133,17 @@ static bool enter_new_root(void)
     for (size_t i = 0; i < mount_count; i++)
         if (!repeat_mount(i))
             return false;
-    if (mount(VMQ_POWER_DIR, NEW_ROOT VMQ_POWER_DIR, NULL, MS_BIND, NULL) < 0 || chroot(NEW_ROOT) < 0)
+    if (mount(VMQ_POWER_DIR, NEW_ROOT VMQ_POWER_DIR, NULL, MS_BIND | MS_REC, NULL) < 0 ||
+        chroot(NEW_ROOT) < 0)
         return false;
     return chdir(VMQ_POWER_DIR) == 0;
+}
+
+static int hide_if_disk(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)kind;
+    (void)place;
+    return S_ISBLK(status->st_mode) ? unlink(path) : 0;
 }
 
 /* What a checker reads from a device is not in the tree's digest, and what it writes there would carry over.
@@ -149,6 +158,8 @@ static bool hide_block_devices(void)
         if (device->d_type == DT_BLK)
             are_hidden = unlinkat(dirfd(devices), device->d_name, 0) == 0;
     closedir(devices);
+    if (nftw("/dev/mapper", hide_if_disk, 1, FTW_PHYS) != 0 && errno != ENOENT)
+        return false;
     return are_hidden;
 }
 
@@ -162,30 +173,43 @@ static bool write_promises(const char *promised, size_t size)
     return is_whole;
 }
 
-/* A failure is run again in a fresh machine, which is where its output comes from. */
-static bool silence(void)
+static int fail_to_make(void)
 {
-    const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (dup2(nothing, fd) != fd)
-            return false;
-    return true;
+    fprintf(stderr, "vmq-power: cannot make a sandbox: %s\n", strerror(errno));
+    return STATUS_NO_SANDBOX;
 }
 
-/* The namespace's first process, whose end is that of all the others. */
-static int act_as_init(char *const *argv, const char *promised, size_t size)
+/* The child is the namespace's first process, whose end is that of all the others. */
+int vmq_sandbox_call(int (*func)(const void *data), const void *data)
 {
-    if (!enter_new_root() || !hide_block_devices() || !write_promises(promised, size)) {
-        fprintf(stderr, "vmq-power: cannot make a sandbox: %s\n", strerror(errno));
-        return STATUS_NO_SANDBOX;
+    const long flags = CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS | SIGCHLD;
+    const pid_t init = (pid_t)syscall(SYS_clone, flags, NULL, NULL, NULL, NULL);
+    if (init == 0) {
+        /* An emulator can use its translation of a program's code again only at the same address. */
+        personality(ADDR_NO_RANDOMIZE);
+        _exit(enter_new_root() ? func(data) : fail_to_make());
     }
-    if (!silence())
+    int status = 0;
+    if (init < 0 || waitpid(init, &status, 0) != init)
         return STATUS_NO_SANDBOX;
-    /* An emulator can use its translation of a program's code again only at the same address. */
-    personality(ADDR_NO_RANDOMIZE);
+    return vmq_user_exit_status(status);
+}
+
+typedef struct {
+    char *const *argv;
+    const char *promised;
+    size_t size;
+} Check;
+
+/* A failure is run again in a fresh machine, which is where its output comes from. */
+static int run_checker(const void *data)
+{
+    const Check *check = data;
+    if (!hide_block_devices() || !write_promises(check->promised, check->size) || !vmq_user_silence())
+        return fail_to_make();
     const pid_t checker = fork();
     if (checker == 0)
-        vmq_user_exec(argv);
+        vmq_user_exec(check->argv);
     for (;;) {
         int status = 0;
         const pid_t ended = wait(&status);
@@ -198,12 +222,5 @@ static int act_as_init(char *const *argv, const char *promised, size_t size)
 
 int vmq_sandbox_run(char *const *argv, const char *promised, size_t size)
 {
-    const long flags = CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS | SIGCHLD;
-    const pid_t init = (pid_t)syscall(SYS_clone, flags, NULL, NULL, NULL, NULL);
-    if (init == 0)
-        _exit(act_as_init(argv, promised, size));
-    int status = 0;
-    if (init < 0 || waitpid(init, &status, 0) != init)
-        return STATUS_NO_SANDBOX;
-    return vmq_user_exit_status(status);
+    return vmq_sandbox_call(run_checker, &(Check){argv, promised, size});
 }

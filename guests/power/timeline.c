@@ -5,9 +5,9 @@
 #include "guests/power/disk.h"
 #include "guests/power/protocol.h"
 #include "guests/power/record.h"
+#include "guests/power/scope.h"
 #include "guests/power/tree.h"
 #include "guests/power/user.h"
-#include "guests/power/writeback.h"
 
 #include <fcntl.h>
 #include <pty.h>
@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 static char *const *watched_paths;
+static bool holds_nothing_back;
 static int output = -1;
 static int terminal = -1;
 static int listener = -1;
@@ -46,6 +47,22 @@ static void send_version(void)
         vmq_tree_list(*path, true);
 }
 
+void vmq_timeline_note_call(void)
+{
+    if (holds_nothing_back)
+        vmq_record_flush();
+}
+
+/* The answer to a mark shows that the host has the promise, before the workload can reboot. */
+static void finish_promise(void)
+{
+    send_version();
+    if (vmq_scope_is_whole_machine())
+        mark();
+    else if (holds_nothing_back)
+        vmq_record_flush();
+}
+
 static void open_terminal(void)
 {
     struct termios settings;
@@ -67,14 +84,16 @@ static void listen_for_acks(void)
         vmq_record_give_up("listening for promises");
 }
 
-void vmq_timeline_begin(char *const *watched)
+void vmq_timeline_begin(char *const *watched, bool may_be_cut_off)
 {
+    holds_nothing_back = may_be_cut_off;
     watched_paths = watched;
     open_terminal();
     listen_for_acks();
     mark();
     vmq_record_simple("start", NULL);
-    vmq_tree_list(VMQ_POWER_DIR, false);
+    if (!vmq_scope_is_whole_machine())
+        vmq_tree_list(VMQ_POWER_DIR, false);
     send_version();
 }
 
@@ -114,7 +133,7 @@ void vmq_timeline_take_output(void)
         vmq_record_end();
     }
     if (has_promise)
-        send_version();
+        finish_promise();
 }
 
 void vmq_timeline_take_ack(void)
@@ -130,7 +149,7 @@ void vmq_timeline_take_ack(void)
         vmq_record_begin("ack");
         vmq_record_bytes(line, size);
         vmq_record_end();
-        send_version();
+        finish_promise();
         send(client, "\n", 1, MSG_NOSIGNAL);
     }
     close(client);
@@ -140,9 +159,7 @@ void vmq_timeline_end(void)
 {
     vmq_timeline_take_output();
     mark();
-    vmq_record_begin("end");
-    vmq_record_number(vmq_writeback_count_classes());
-    vmq_record_end();
+    vmq_record_simple("end", NULL);
     send_version();
     vmq_record_flush();
 }

@@ -5,8 +5,9 @@
 #include <sys/stat.h>
 
 /* Makes the workload's terminal, and the socket of `vmq-agent ack`. @watched, which ends with NULL and is
- * borrowed, has the paths that are listed at the start, at each promise and at the end. */
-void vmq_timeline_begin(char *const *watched);
+ * borrowed, has the paths that are listed at the start, at each promise and at the end. With
+ * @may_be_cut_off, the workload may reboot or hang, so nothing is held back until its end. */
+void vmq_timeline_begin(char *const *watched, bool may_be_cut_off);
 
 /* The workload's end of the terminal, and whether @status is its. */
 int vmq_timeline_terminal(void);
@@ -22,5 +23,8 @@ void vmq_timeline_take_ack(void);
 
 /* Has the host place the records that follow, unless the disk has been idle since it last did. */
 void vmq_timeline_catch_up(void);
+
+/* After a record of a call. */
+void vmq_timeline_note_call(void);
 
 void vmq_timeline_end(void);

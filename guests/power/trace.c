@@ -4,11 +4,15 @@
 #include "guests/agent/memory.h"
 #include "guests/power/calls.h"
 #include "guests/power/disk.h"
+#include "guests/power/filler.h"
 #include "guests/power/outsiders.h"
 #include "guests/power/record.h"
+#include "guests/power/sandbox.h"
+#include "guests/power/scope.h"
 #include "guests/power/syscalls.h"
 #include "guests/power/timeline.h"
 #include "guests/power/user.h"
+#include "guests/power/writeback.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -46,7 +50,9 @@ static _Noreturn void become_workload(const VmqTracePlan *plan, bool follows, in
     char go = 0;
     const int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
     if (read(gate, &go, 1) != 1 || dup2(nothing, STDIN_FILENO) < 0 ||
-        dup2(vmq_timeline_terminal(), STDOUT_FILENO) < 0 || chdir(VMQ_POWER_DIR) < 0)
+        dup2(vmq_timeline_terminal(), STDOUT_FILENO) < 0)
+        _exit(STATUS_BROKEN);
+    if (!vmq_scope_is_whole_machine() && chdir(VMQ_POWER_DIR) < 0)
         _exit(STATUS_BROKEN);
     if (follows && !vmq_syscall_install_filter())
         _exit(STATUS_BROKEN);
@@ -92,7 +98,11 @@ static bool on_call(VmqTracee *tracee)
 static void on_return(VmqTracee *tracee)
 {
     struct __ptrace_syscall_info call;
-    if (get_call(tracee, &call) && call.op == PTRACE_SYSCALL_INFO_EXIT && !call.exit.is_error)
+    if (!get_call(tracee, &call) || call.op != PTRACE_SYSCALL_INFO_EXIT)
+        return;
+    if (call.exit.is_error)
+        vmq_calls_fail(tracee, (int)-call.exit.rval);
+    else
         vmq_calls_leave(tracee, call.exit.rval);
 }
 
@@ -125,6 +135,8 @@ static void on_stop(VmqTracee *tracee, int status)
         on_return(tracee);
     else if (event == 0)
         delivered = signal;
+    if (delivered == SIGBUS)
+        vmq_calls_note_bus_error(tracee);
     ptrace(resume, tracee->id, NULL, delivered);
 }
 
@@ -172,7 +184,7 @@ static int follow(pid_t workload, int children, int changes, int timeout_ms)
     while (!attend(workload, &status)) {
         struct signalfd_siginfo signal;
         if (poll(fds, VMQ_COUNT(fds), timeout_ms) == 0)
-            vmq_writeback_note_change();
+            vmq_writeback_note_change(NULL);
         if (fds[CHILDREN].revents && read(children, &signal, sizeof signal) < 0)
             vmq_record_give_up("watching for children");
         if (fds[OUTPUT].revents)
@@ -185,18 +197,25 @@ static int follow(pid_t workload, int children, int changes, int timeout_ms)
     return vmq_user_exit_status(status);
 }
 
-int vmq_trace(const VmqTracePlan *plan)
+static int trace(const void *data)
 {
-    const bool follows = plan->follows && kernel_can_follow();
-    if (chdir("/") < 0)
+    const VmqTracePlan *plan = data;
+    const bool is_root = plan->flags & VMQ_TRACE_ROOT;
+    const bool follows = (plan->flags & VMQ_TRACE_FOLLOWS) && kernel_can_follow();
+    if (!is_root && chdir("/") < 0)
         vmq_record_give_up("leaving " VMQ_POWER_DIR);
-    vmq_test_disk_find();
-    vmq_writeback_begin(plan->schedule);
-    vmq_calls_begin();
-    vmq_timeline_begin(plan->watched);
+    if (!is_root)
+        vmq_test_disk_find();
+    vmq_scope_begin(is_root);
+    vmq_writeback_begin((VmqSchedule){.holds_timers = plan->flags & VMQ_TRACE_HOLDS_TIMERS,
+                                      .commits = plan->flags & VMQ_TRACE_COMMITS,
+                                      .classes = plan->classes});
+    vmq_calls_begin(plan->flags & VMQ_TRACE_ERRORS);
+    vmq_filler_begin(plan->flags, plan->full_at);
+    vmq_timeline_begin(plan->watched, plan->flags & (VMQ_TRACE_ROOT | VMQ_TRACE_ERRORS));
     const int children = watch_children();
     const int changes = vmq_outsiders_watch();
-    if (plan->follows && !follows)
+    if ((plan->flags & VMQ_TRACE_FOLLOWS) && !follows)
         vmq_outsiders_report(getpid(), "kernel");
     const pid_t workload = start_workload(plan, follows);
     const int status = follow(workload, children, changes, changes < 0 ? BLIND_COMMIT_MS : -1);
@@ -204,6 +223,16 @@ int vmq_trace(const VmqTracePlan *plan)
     vmq_tracee_kill_all();
     vmq_writeback_note_boundary();
     vmq_timeline_end();
-    vmq_writeback_note_change();
+    vmq_writeback_note_change(NULL);
+    if (plan->flags & VMQ_TRACE_DRAINS)
+        vmq_writeback_drain();
     return status;
+}
+
+int vmq_trace(const VmqTracePlan *plan)
+{
+    if (!(plan->flags & VMQ_TRACE_CONTAINED))
+        return trace(plan);
+    vmq_sandbox_prepare();
+    return vmq_sandbox_call(trace, plan);
 }

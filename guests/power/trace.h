@@ -1,11 +1,14 @@
 /* `vmq-power trace`: runs the workload, and reports its calls and promises. */
 #pragma once
 
-#include "guests/power/writeback.h"
+#include "guests/power/protocol.h"
+
+#include <stdint.h>
 
 typedef struct {
-    VmqSchedule schedule;
-    bool follows;         /* false for a workload that cannot bear a tracer, such as one that has its own */
+    VmqTraceFlags flags;
+    uint32_t classes;     /* as in a VmqSchedule */
+    uint32_t full_at;     /* how many calls come before the file system is filled */
     char *const *watched; /* as vmq_timeline_begin takes them */
     char *const *argv;
 } VmqTracePlan;

@@ -5,6 +5,7 @@
 #include "guests/power/record.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -52,6 +53,12 @@ bool vmq_user_give_file(int fd)
     return fchown(fd, user, (gid_t)-1) == 0;
 }
 
+void vmq_user_borrow(bool is_borrowed)
+{
+    if (seteuid(is_borrowed ? user : 0) < 0)
+        vmq_record_give_up("changing the user");
+}
+
 void vmq_user_exec(char *const *argv)
 {
     sigset_t none;
@@ -61,6 +68,30 @@ void vmq_user_exec(char *const *argv)
         execvp(argv[0], argv);
     fprintf(stderr, "vmq-power: %s: %s\n", argv[0], strerror(errno));
     _exit(STATUS_NOT_RUN);
+}
+
+bool vmq_user_silence(void)
+{
+    const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (dup2(nothing, fd) != fd)
+            return false;
+    return true;
+}
+
+int vmq_user_run_as_root(char *const *argv)
+{
+    const pid_t child = fork();
+    if (child == 0) {
+        user = 0;
+        if (!vmq_user_silence())
+            _exit(STATUS_NOT_RUN);
+        vmq_user_exec(argv);
+    }
+    int status = 0;
+    if (child < 0 || waitpid(child, &status, 0) != child)
+        return STATUS_NOT_RUN;
+    return vmq_user_exit_status(status);
 }
 
 int vmq_user_exit_status(int wait_status)

@@ -2,15 +2,17 @@
 #include "guests/power/writeback.h"
 
 #include "guests/agent/memory.h"
-#include "guests/power/disk.h"
 #include "guests/power/mapped-files.h"
 #include "guests/power/protocol.h"
 #include "guests/power/record.h"
+#include "guests/power/scope.h"
 
 #include <fcntl.h>
+#include <ftw.h>
 #include <glob.h>
 #include <limits.h>
 #include <linux/btrfs.h>
+#include <linux/f2fs.h>
 #include <linux/magic.h>
 #include <search.h>
 #include <stdio.h>
@@ -18,11 +20,13 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <sys/sysmacros.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 enum {
     DIRTY_SHARE_PERCENT = 30,
+    MOST_OPEN_DIRECTORIES = 32,
 };
 
 /* A file with data that the program has not synced. */
@@ -32,7 +36,6 @@ typedef struct {
 } DirtyFile;
 
 static VmqSchedule schedule;
-static unsigned long fs_type;
 
 static void *dirty_files; /* a tree of DirtyFile */
 static unsigned class_sizes[VMQ_POWER_CLASSES];
@@ -54,8 +57,8 @@ static void set_sysctl(const char *path, const char *value)
 static void reserve_dirty_memory(void)
 {
     char pattern[PATH_MAX];
-    snprintf(pattern, sizeof pattern, "/sys/{block/%s/bdi,class/bdi/btrfs-*}/min_ratio",
-             strrchr(vmq_test_disk_device(), '/') + 1);
+    snprintf(pattern, sizeof pattern, "/sys/{dev/block/%u:%u/{.,..}/bdi,class/bdi/btrfs-*}/min_ratio",
+             major(vmq_scope_device()), minor(vmq_scope_device()));
     glob_t found;
     if (glob(pattern, GLOB_BRACE, NULL, &found) != 0)
         return;
@@ -85,10 +88,6 @@ void vmq_writeback_begin(VmqSchedule wanted)
         reserve_dirty_memory();
         hold_timers();
     }
-    struct statfs status;
-    if (statfs(VMQ_POWER_DIR, &status) < 0)
-        vmq_record_give_up("reading " VMQ_POWER_DIR);
-    fs_type = status.f_type;
 }
 
 /* XFS forces its whole log for the fsync of a file that has just changed. This changes only a ctime. */
@@ -109,10 +108,21 @@ static bool commit_btrfs(int root)
     return ioctl(root, BTRFS_IOC_WAIT_SYNC, &transaction) == 0;
 }
 
-/* FAT has no journal: its tables and directories are in the device's own cache. */
-static bool commit_device(void)
+/* FAT has no journal: its tables and directories are in the device's own cache. A file system that has no
+ * device has nothing to commit. */
+static bool commit_device(int root)
 {
-    const int device = open(vmq_test_disk_device(), O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    char link[64];
+    char target[PATH_MAX];
+    if (fstat(root, &status) < 0)
+        return false;
+    snprintf(link, sizeof link, "/sys/dev/block/%u:%u", major(status.st_dev), minor(status.st_dev));
+    if (!realpath(link, target))
+        return true;
+    char node[PATH_MAX];
+    snprintf(node, sizeof node, "/dev%s", strrchr(target, '/'));
+    const int device = open(node, O_RDONLY | O_CLOEXEC);
     if (device < 0)
         return false;
     const bool is_synced = fsync(device) == 0;
@@ -120,7 +130,7 @@ static bool commit_device(void)
     return is_synced;
 }
 
-static bool commit(int root)
+static bool commit(int root, unsigned long fs_type)
 {
     switch (fs_type) {
     case EXT4_SUPER_MAGIC:
@@ -130,22 +140,24 @@ static bool commit(int root)
         return commit_xfs(root);
     case BTRFS_SUPER_MAGIC:
         return commit_btrfs(root);
+    case F2FS_SUPER_MAGIC:
+        return ioctl(root, F2FS_IOC_WRITE_CHECKPOINT) == 0;
     default:
-        return commit_device();
+        return commit_device(root);
     }
 }
 
-/* The directory is not kept open, since the workload may unmount it. */
-void vmq_writeback_note_change(void)
+/* The directory is not kept open, since the workload may unmount it; the machine's root is then in its place.
+ */
+void vmq_writeback_note_change(const char *path)
 {
     if (!schedule.commits)
         return;
     struct statfs status;
-    const int root = open(VMQ_POWER_DIR, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    const int root = vmq_scope_open_directory(path);
     if (root < 0 || fstatfs(root, &status) < 0)
-        vmq_record_give_up("opening " VMQ_POWER_DIR);
-    const bool is_writable = (unsigned long)status.f_type == fs_type && !(status.f_flags & ST_RDONLY);
-    if (is_writable && !commit(root))
+        vmq_record_give_up(vmq_scope_top());
+    if (!(status.f_flags & ST_RDONLY) && !commit(root, status.f_type))
         vmq_record_give_up("forcing a commit");
     close(root);
 }
@@ -170,8 +182,12 @@ static unsigned classify(ino_t inode)
         if (class_sizes[class] < class_sizes[file->class])
             file->class = class;
     class_sizes[file->class]++;
-    if (file->class >= classes_used)
+    if (file->class >= classes_used) {
         classes_used = file->class + 1;
+        vmq_record_begin("classes");
+        vmq_record_number(classes_used);
+        vmq_record_end();
+    }
     vmq_must(tsearch(file, &dirty_files, compare_files));
     return file->class;
 }
@@ -188,12 +204,12 @@ static void write_back(int fd)
                     SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER);
 }
 
-void vmq_writeback_note_write(ino_t inode, int fd)
+void vmq_writeback_note_write(ino_t inode, int fd, const char *path)
 {
     if (!is_scheduled(inode))
         return;
     write_back(fd);
-    vmq_writeback_note_change();
+    vmq_writeback_note_change(path);
 }
 
 void vmq_writeback_note_mapping(ino_t inode, int fd)
@@ -206,7 +222,7 @@ void vmq_writeback_note_mapping(ino_t inode, int fd)
 void vmq_writeback_note_boundary(void)
 {
     if (vmq_mapped_files_visit(is_scheduled, write_back))
-        vmq_writeback_note_change();
+        vmq_writeback_note_change(NULL);
 }
 
 void vmq_writeback_forget(ino_t inode)
@@ -227,7 +243,20 @@ void vmq_writeback_forget_all(void)
     memset(class_sizes, 0, sizeof class_sizes);
 }
 
-unsigned vmq_writeback_count_classes(void)
+static int drain_file(const char *path, const struct stat *status, int kind, struct FTW *place)
 {
-    return classes_used;
+    (void)place;
+    const int fd = kind == FTW_F && S_ISREG(status->st_mode) && status->st_size > 0
+                       ? open(path, O_RDONLY | O_CLOEXEC)
+                       : -1;
+    if (fd < 0)
+        return 0;
+    write_back(fd);
+    close(fd);
+    return 0;
+}
+
+void vmq_writeback_drain(void)
+{
+    nftw(vmq_scope_top(), drain_file, MOST_OPEN_DIRECTORIES, FTW_PHYS);
 }

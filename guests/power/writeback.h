@@ -14,11 +14,12 @@ typedef struct {
 
 void vmq_writeback_begin(VmqSchedule wanted);
 
-/* After a change of a name, a size or an attribute, and after any change that was not followed. */
-void vmq_writeback_note_change(void);
+/* After a change of a name, a size or an attribute, and after any change that was not followed. @path says
+ * in which file system, and is NULL for the top one. */
+void vmq_writeback_note_change(const char *path);
 
 /* After a write to @inode, or once it is mapped. @fd is borrowed. */
-void vmq_writeback_note_write(ino_t inode, int fd);
+void vmq_writeback_note_write(ino_t inode, int fd, const char *path);
 void vmq_writeback_note_mapping(ino_t inode, int fd);
 
 /* Before any call, since a mapping is written with none. */
@@ -28,5 +29,5 @@ void vmq_writeback_note_boundary(void);
 void vmq_writeback_forget(ino_t inode);
 void vmq_writeback_forget_all(void);
 
-/* How many classes were needed. */
-unsigned vmq_writeback_count_classes(void);
+/* Writes back the data of every file under test, and none of the file system's own blocks. */
+void vmq_writeback_drain(void);

@@ -1,4 +1,4 @@
-/* Replays the landed sectors of a state: directly into a raw file, or through qemu-io. */
+/* Replays the landed sectors of a state: directly into a raw file, through qemu-io, or into another log. */
 #include "images/crash/disk.h"
 
 #include "images/scratch.h"
@@ -17,8 +17,11 @@ typedef struct {
     const char *path;
     void *buffer;
     GError **error;
+    guint disk;
 
     VmqFd fd; /* raw */
+
+    VmqLogWriter *writer; /* a log */
 
     const char *dir; /* qcow2: a directory for the data of the writes that wait */
     GPtrArray *commands;
@@ -40,8 +43,11 @@ static gboolean write_sectors(const VmqCrashModel *model, guint entry, guint32 s
 
 /* Zeros stay holes. */
 static gboolean write_raw_run(const VmqCrashModel *model, guint entry, guint32 skip, guint32 count,
-                              gpointer target)
+                              gpointer data)
 {
+    const Target *target = data;
+    if (model->log->entries[entry].disk != target->disk)
+        return TRUE;
     const guint64 *hashes = model->fresh + model->hashes_at[entry];
     for (; count && !hashes[skip]; count--)
         skip++;
@@ -52,15 +58,15 @@ static gboolean write_raw_run(const VmqCrashModel *model, guint entry, guint32 s
     return write_sectors(model, entry, skip, count, target);
 }
 
-gboolean vmq_crash_write_raw(const VmqCrashModel *model, const VmqCrashState *state, const char *path,
-                             GError **error)
+gboolean vmq_crash_write_raw(const VmqCrashModel *model, const VmqCrashState *state, guint disk,
+                             const char *path, GError **error)
 {
     g_autofree void *buffer = g_malloc(VMQ_LOG_MOST_READ * VMQ_SECTOR_SIZE);
     g_auto(VmqFd) fd = open(path, O_WRONLY | O_CLOEXEC);
     if (fd < 0)
         return vmq_fail_errno(error, "cannot write '%s'", path);
-    Target target = {path, buffer, error, .fd = fd};
-    return vmq_crash_state_walk(model, state, 0, write_raw_run, &target);
+    Target target = {path, buffer, error, disk, .fd = fd};
+    return vmq_crash_state_walk(model, state, write_raw_run, &target);
 }
 
 static gboolean send_batch(Target *target)
@@ -83,6 +89,8 @@ static gboolean write_qcow2_run(const VmqCrashModel *model, guint entry, guint32
 {
     Target *target = data;
     const VmqLogEntry *write = &model->log->entries[entry];
+    if (write->disk != target->disk)
+        return TRUE;
     const guint size = count * VMQ_SECTOR_SIZE;
     g_autofree char *path = g_strdup_printf("%s/%u", target->dir, target->commands->len);
     unlink(path);
@@ -99,8 +107,8 @@ static gboolean write_qcow2_run(const VmqCrashModel *model, guint entry, guint32
     return send_batch(target);
 }
 
-gboolean vmq_crash_write_qcow2(const VmqCrashModel *model, const VmqCrashState *state, const char *path,
-                               GError **error)
+gboolean vmq_crash_write_qcow2(const VmqCrashModel *model, const VmqCrashState *state, guint disk,
+                               const char *path, GError **error)
 {
     g_autofree char *parent = g_path_get_dirname(path);
     g_autoptr(VmqScratch) scratch = vmq_scratch_new(parent, "writes-", error);
@@ -108,8 +116,27 @@ gboolean vmq_crash_write_qcow2(const VmqCrashModel *model, const VmqCrashState *
         return FALSE;
     g_autofree void *buffer = g_malloc(VMQ_LOG_MOST_READ * VMQ_SECTOR_SIZE);
     g_autoptr(GPtrArray) commands = g_ptr_array_new_with_free_func(g_free);
-    Target target = {path, buffer, error, .dir = scratch->dir, .commands = commands};
-    if (!vmq_crash_state_walk(model, state, 0, write_qcow2_run, &target))
+    Target target = {path, buffer, error, disk, .dir = scratch->dir, .commands = commands};
+    if (!vmq_crash_state_walk(model, state, write_qcow2_run, &target))
         return FALSE;
-    return send_batch(&target);
+    return !commands->len || send_batch(&target);
+}
+
+static gboolean write_log_run(const VmqCrashModel *model, guint entry, guint32 skip, guint32 count,
+                              gpointer data)
+{
+    const Target *target = data;
+    const VmqLogEntry *write = &model->log->entries[entry];
+    if (!vmq_write_log_read(model->log, write, skip, count, target->buffer, target->error))
+        return FALSE;
+    const VmqLogEntry part = {.sector = write->sector + skip, .sectors = count, .disk = write->disk};
+    return vmq_log_writer_add(target->writer, &part, VMQ_LOG_FUA, target->buffer, target->error);
+}
+
+gboolean vmq_crash_write_log(const VmqCrashModel *model, const VmqCrashState *state, VmqLogWriter *writer,
+                             GError **error)
+{
+    g_autofree void *buffer = g_malloc(VMQ_LOG_MOST_READ * VMQ_SECTOR_SIZE);
+    Target target = {.buffer = buffer, .error = error, .writer = writer};
+    return vmq_crash_state_walk(model, state, write_log_run, &target);
 }

@@ -1,12 +1,19 @@
 /* Writing a crash state to a disk file. The work is that of the log, whatever the size of the disk. */
 #pragma once
 
+#include "images/crash/log-writer.h"
 #include "images/crash/model.h"
 
-/* Into the raw file @path, which exists and reads as zeros, as the disk did when the log began. */
-gboolean vmq_crash_write_raw(const VmqCrashModel *model, const VmqCrashState *state, const char *path,
-                             GError **error);
+/* Each writes the log's @disk. */
 
-/* Into the qcow2 file @path, an absolute path, which is as the disk was when the log began. */
-gboolean vmq_crash_write_qcow2(const VmqCrashModel *model, const VmqCrashState *state, const char *path,
-                               GError **error);
+/* Into the raw file @path, which is as the disk was when the log began. */
+gboolean vmq_crash_write_raw(const VmqCrashModel *model, const VmqCrashState *state, guint disk,
+                             const char *path, GError **error);
+
+/* The same for a qcow2 file, whose @path is absolute. */
+gboolean vmq_crash_write_qcow2(const VmqCrashModel *model, const VmqCrashState *state, guint disk,
+                               const char *path, GError **error);
+
+/* Adds the writes that would make all the disks of @state. */
+gboolean vmq_crash_write_log(const VmqCrashModel *model, const VmqCrashState *state, VmqLogWriter *writer,
+                             GError **error);

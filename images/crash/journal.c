@@ -28,7 +28,7 @@ static void read_sector(const VmqWriteLog *log, guint first, guint64 offset, gui
     memset(bytes, 0, VMQ_SECTOR_SIZE);
     for (guint i = first; i-- > 0;) {
         const VmqLogEntry *entry = &log->entries[i];
-        if (sector >= entry->sector && sector - entry->sector < entry->sectors) {
+        if (entry->disk == 0 && sector >= entry->sector && sector - entry->sector < entry->sectors) {
             vmq_write_log_read(log, entry, (guint32)(sector - entry->sector), 1, bytes, NULL);
             return;
         }
@@ -88,7 +88,7 @@ VmqJournal vmq_journal_find(const VmqWriteLog *log, guint first)
 gboolean vmq_journal_has(const VmqJournal *journal, const VmqWriteLog *log, const VmqLogEntry *write)
 {
     if (!journal->has_tree_blocks)
-        return write->sector >= journal->start && write->sector < journal->end;
+        return write->disk == 0 && write->sector >= journal->start && write->sector < journal->end;
     guint8 head[VMQ_SECTOR_SIZE];
     if (!vmq_write_log_read(log, write, 0, 1, head, NULL))
         return FALSE;

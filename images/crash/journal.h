@@ -10,7 +10,8 @@ typedef struct {
     guint8 id[16];
 } VmqJournal;
 
-/* From the superblock that @log has written before the entry @first. It knows ext4, XFS and btrfs. */
+/* From the superblock that @log has written to its first disk before the entry @first. It knows ext4, XFS and
+ * btrfs. */
 VmqJournal vmq_journal_find(const VmqWriteLog *log, guint first);
 
 gboolean vmq_journal_has(const VmqJournal *journal, const VmqWriteLog *log, const VmqLogEntry *write);

@@ -1,6 +1,7 @@
 vmq_sources += files(
   'disk.c',
   'journal.c',
+  'log-writer.c',
   'model.c',
   'plan.c',
   'write-log.c',

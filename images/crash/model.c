@@ -1,8 +1,6 @@
 /* Splits a log's writes into pieces, and hashes the disks that their loss would leave. */
 #include "images/crash/model.h"
 
-#include <string.h>
-
 /* Maps are keyed by blocks of this many sectors, which keeps them small. */
 #define BLOCK_SECTORS 8
 
@@ -15,7 +13,7 @@ static guint64 mix(guint64 value)
 
 /* A disk's hash is the XOR of these, so a state's follows from the few sectors in which it differs from
  * another. */
-static guint64 hash_sector(guint64 sector, const guint64 *words)
+static guint64 hash_sector(guint64 sector, const guint64 *words, gboolean was_blank)
 {
     guint64 hash = mix(sector + 1);
     guint64 any = 0;
@@ -23,7 +21,7 @@ static guint64 hash_sector(guint64 sector, const guint64 *words)
         hash = mix(hash + words[i]);
         any |= words[i];
     }
-    return any ? hash | 1 : 0;
+    return any || !was_blank ? hash | 1 : 0;
 }
 
 static void index_entries(VmqCrashModel *model, guint sector_size)
@@ -40,10 +38,45 @@ static void index_entries(VmqCrashModel *model, guint sector_size)
             g_array_append_val(pieces, piece);
         }
         model->next_piece[i + 1] = pieces->len;
-        model->last_flush[i + 1] = i < model->first || !entry->sectors ? i + 1 : model->last_flush[i];
         model->hashes_at[i + 1] = model->hashes_at[i] + entry->sectors;
     }
     model->pieces = g_array_steal(pieces, NULL);
+}
+
+static gboolean is_durable_at_once(const VmqCrashModel *model, guint entry)
+{
+    return entry < model->first || !model->log->entries[entry].sectors ||
+           model->log->entries[entry].is_forced;
+}
+
+static void find_durability(VmqCrashModel *model)
+{
+    guint next_flush[VMQ_LOG_MOST_DISKS];
+    for (guint disk = 0; disk < VMQ_LOG_MOST_DISKS; disk++)
+        next_flush[disk] = G_MAXUINT;
+    for (guint i = model->log->count; i-- > 0;) {
+        const VmqLogEntry *entry = &model->log->entries[i];
+        if (!entry->sectors)
+            next_flush[entry->disk] = i + 1;
+        model->durable_from[i] = is_durable_at_once(model, i) ? i + 1 : next_flush[entry->disk];
+    }
+}
+
+static void count_pending(VmqCrashModel *model)
+{
+    guint by_disk[VMQ_LOG_MOST_DISKS] = {0};
+    for (guint i = 0, oldest = 0; i < model->log->count; i++) {
+        const VmqLogEntry *entry = &model->log->entries[i];
+        const guint before = by_disk[entry->disk];
+        if (!entry->sectors)
+            by_disk[entry->disk] = 0;
+        else if (!is_durable_at_once(model, i))
+            by_disk[entry->disk] += model->next_piece[i + 1] - model->next_piece[i];
+        model->pending_pieces[i + 1] = model->pending_pieces[i] - before + by_disk[entry->disk];
+        while (oldest <= i && model->durable_from[oldest] <= i + 1)
+            oldest++;
+        model->first_pending[i + 1] = oldest;
+    }
 }
 
 static gboolean hash_data(VmqCrashModel *model, GError **error)
@@ -58,7 +91,8 @@ static gboolean hash_data(VmqCrashModel *model, GError **error)
                 return FALSE;
             for (guint32 k = 0; k < count; k++)
                 model->fresh[model->hashes_at[i] + skip + k] =
-                    hash_sector(entry->sector + skip + k, buffer + k * (VMQ_SECTOR_SIZE / sizeof *buffer));
+                    hash_sector(vmq_log_entry_place(entry) + skip + k,
+                                buffer + k * (VMQ_SECTOR_SIZE / sizeof *buffer), !log->is_overlay);
         }
     }
     return TRUE;
@@ -75,22 +109,33 @@ static guint64 *slot_of(GHashTable *disk, guint64 sector)
     return &block[sector % BLOCK_SECTORS];
 }
 
-/* Follows the durable contents of the disk through the log. */
+/* Puts @entry on the disks that @durable has, and returns what that changes in their hash. */
+static guint64 make_durable(const VmqCrashModel *model, GHashTable *durable, guint entry)
+{
+    const VmqLogEntry *write = &model->log->entries[entry];
+    guint64 change = 0;
+    for (guint32 k = 0; k < write->sectors; k++) {
+        guint64 *slot = slot_of(durable, vmq_log_entry_place(write) + k);
+        change ^= *slot ^ model->fresh[model->hashes_at[entry] + k];
+        *slot = model->fresh[model->hashes_at[entry] + k];
+    }
+    return change;
+}
+
+/* Follows the durable contents of the disks through the log. */
 static void hash_history(VmqCrashModel *model)
 {
     const VmqWriteLog *log = model->log;
-    g_autoptr(GHashTable) disk = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GHashTable) durable = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    guint applied[VMQ_LOG_MOST_DISKS] = {0};
     guint64 hash = 0;
-    for (guint i = 0, applied = 0; i < log->count; i++) {
-        for (guint32 k = 0; k < log->entries[i].sectors; k++)
-            model->stale[model->hashes_at[i] + k] = *slot_of(disk, log->entries[i].sector + k);
-        for (; applied < model->last_flush[i + 1]; applied++) {
-            for (guint32 k = 0; k < log->entries[applied].sectors; k++) {
-                guint64 *slot = slot_of(disk, log->entries[applied].sector + k);
-                hash ^= *slot ^ model->fresh[model->hashes_at[applied] + k];
-                *slot = model->fresh[model->hashes_at[applied] + k];
-            }
-        }
+    for (guint i = 0; i < log->count; i++) {
+        const VmqLogEntry *entry = &log->entries[i];
+        for (guint32 k = 0; k < entry->sectors; k++)
+            model->stale[model->hashes_at[i] + k] = *slot_of(durable, vmq_log_entry_place(entry) + k);
+        for (guint *next = &applied[entry->disk]; is_durable_at_once(model, i) && *next <= i; ++*next)
+            if (log->entries[*next].disk == entry->disk)
+                hash ^= make_durable(model, durable, *next);
         model->durable[i + 1] = hash;
     }
 }
@@ -103,10 +148,14 @@ VmqCrashModel *vmq_crash_model_new(const VmqWriteLog *log, guint first, guint se
     *model = (VmqCrashModel){.log = log,
                              .first = MIN(first, log->count),
                              .next_piece = g_new0(guint, cuts),
-                             .last_flush = g_new0(guint, cuts),
+                             .first_pending = g_new0(guint, cuts),
+                             .pending_pieces = g_new0(guint, cuts),
+                             .durable_from = g_new0(guint, cuts),
                              .hashes_at = g_new0(guint64, cuts),
                              .durable = g_new0(guint64, cuts)};
     index_entries(model, sector_size);
+    find_durability(model);
+    count_pending(model);
     model->fresh = g_new0(guint64, model->hashes_at[log->count] + 1);
     model->stale = g_new0(guint64, model->hashes_at[log->count] + 1);
     if (!hash_data(model, error))
@@ -119,7 +168,9 @@ void vmq_crash_model_free(VmqCrashModel *model)
 {
     g_free(model->pieces);
     g_free(model->next_piece);
-    g_free(model->last_flush);
+    g_free(model->first_pending);
+    g_free(model->pending_pieces);
+    g_free(model->durable_from);
     g_free(model->hashes_at);
     g_free(model->fresh);
     g_free(model->stale);
@@ -127,19 +178,39 @@ void vmq_crash_model_free(VmqCrashModel *model)
     g_free(model);
 }
 
-guint vmq_crash_count_pending(const VmqCrashModel *model, guint cut)
+gboolean vmq_crash_is_pending(const VmqCrashModel *model, guint entry, guint cut)
 {
-    return model->next_piece[cut] - model->next_piece[model->last_flush[cut]];
+    return entry < cut && model->durable_from[entry] > cut;
+}
+
+gboolean vmq_crash_follows_barrier(const VmqCrashModel *model, guint cut)
+{
+    const VmqWriteLog *log = model->log;
+    if (cut <= model->first || !log->entries[cut - 1].sectors)
+        return TRUE;
+    return log->entries[cut - 1].is_forced && (cut == log->count || !log->entries[cut].is_forced);
+}
+
+guint32 vmq_crash_count_lost(const VmqCrashModel *model, const VmqCrashState *state, guint entry)
+{
+    if (!vmq_crash_is_pending(model, entry, state->cut))
+        return 0;
+    guint32 sectors = 0;
+    for (guint piece = model->next_piece[entry]; piece < model->next_piece[entry + 1]; piece++)
+        if (state->lost[piece - state->first_piece])
+            sectors += model->pieces[piece].sectors;
+    return sectors;
 }
 
 VmqCrashState *vmq_crash_state_new(const VmqCrashModel *model, guint cut, gboolean lost)
 {
     g_return_val_if_fail(cut <= model->log->count, NULL);
-    const guint first_piece = model->next_piece[model->last_flush[cut]];
-    const guint count = vmq_crash_count_pending(model, cut);
+    const guint first_piece = model->next_piece[model->first_pending[cut]];
+    const guint count = model->next_piece[cut] - first_piece;
     VmqCrashState *state = g_malloc(sizeof *state + count);
     *state = (VmqCrashState){.cut = cut, .first_piece = first_piece, .count = count};
-    memset(state->lost, lost != FALSE, count);
+    for (guint i = 0; i < count; i++)
+        state->lost[i] = lost && vmq_crash_is_pending(model, model->pieces[first_piece + i].entry, cut);
     return state;
 }
 
@@ -159,13 +230,16 @@ static gboolean claim(GHashTable *taken, guint64 sector)
     return !(mask & bit);
 }
 
-gboolean vmq_crash_state_walk(const VmqCrashModel *model, const VmqCrashState *state, guint from,
-                              VmqRunFunc func, gpointer data)
+/* With @pending_only, it passes over the entries that are durable. */
+static gboolean walk(const VmqCrashModel *model, const VmqCrashState *state, gboolean pending_only,
+                     VmqRunFunc func, gpointer data)
 {
     g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
-    for (guint i = state->cut; i-- > from;) {
+    for (guint i = state->cut; i-- > (pending_only ? model->first_pending[state->cut] : 0);) {
         const VmqLogEntry *entry = &model->log->entries[i];
-        const gboolean pending = i >= model->last_flush[state->cut];
+        const gboolean pending = vmq_crash_is_pending(model, i, state->cut);
+        if (pending_only && !pending)
+            continue;
         guint piece = model->next_piece[i];
         guint32 run = 0;
         for (guint32 k = 0; k <= entry->sectors; k++) {
@@ -176,7 +250,7 @@ gboolean vmq_crash_state_walk(const VmqCrashModel *model, const VmqCrashState *s
                 k < entry->sectors && !(pending && state->lost[piece - state->first_piece]);
             gboolean there = FALSE;
             if (landed)
-                there = claim(taken, entry->sector + k);
+                there = claim(taken, vmq_log_entry_place(entry) + k);
             if (run && (!there || run == VMQ_LOG_MOST_READ)) {
                 if (!func(model, i, k - run, run, data))
                     return FALSE;
@@ -186,6 +260,12 @@ gboolean vmq_crash_state_walk(const VmqCrashModel *model, const VmqCrashState *s
         }
     }
     return TRUE;
+}
+
+gboolean vmq_crash_state_walk(const VmqCrashModel *model, const VmqCrashState *state, VmqRunFunc func,
+                              gpointer data)
+{
+    return walk(model, state, FALSE, func, data);
 }
 
 static gboolean add_to_hash(const VmqCrashModel *model, guint entry, guint32 skip, guint32 count,
@@ -200,6 +280,6 @@ static gboolean add_to_hash(const VmqCrashModel *model, guint entry, guint32 ski
 guint64 vmq_crash_state_hash(const VmqCrashModel *model, const VmqCrashState *state)
 {
     guint64 hash = model->durable[state->cut];
-    vmq_crash_state_walk(model, state, model->last_flush[state->cut], add_to_hash, &hash);
+    walk(model, state, TRUE, add_to_hash, &hash);
     return hash;
 }

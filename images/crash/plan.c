@@ -35,6 +35,15 @@ static guint pick(GRand *random, guint count)
     return (guint)(g_rand_double(random) * count);
 }
 
+static guint pick_pending(const VmqCrashModel *model, guint cut, GRand *random)
+{
+    g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(guint));
+    for (guint i = model->first_pending[cut]; i < cut; i++)
+        if (vmq_crash_is_pending(model, i, cut))
+            g_array_append_val(pending, i);
+    return g_array_index(pending, guint, pick(random, pending->len));
+}
+
 /* Real disks lose whole writes far more often than scattered sectors, and most faults need just one to be
  * lost or to overtake the others. So those shapes are drawn as often as noise. */
 VmqCrashState *vmq_crash_state_random(const VmqCrashModel *model, guint cut, GRand *random)
@@ -53,7 +62,7 @@ VmqCrashState *vmq_crash_state_random(const VmqCrashModel *model, guint cut, GRa
         return state;
     const VmqPiece *pieces = model->pieces + state->first_piece;
     const guint shape = pick(random, N_SHAPES);
-    const guint chosen = model->last_flush[cut] + pick(random, cut - model->last_flush[cut]);
+    const guint chosen = pick_pending(model, cut, random);
     const guint tail = pick(random, state->count + 1);
     gboolean write_lost = FALSE;
     for (guint i = 0; i < state->count; i++) {
@@ -63,7 +72,7 @@ VmqCrashState *vmq_crash_state_random(const VmqCrashModel *model, guint cut, GRa
         const gboolean noise = g_rand_boolean(random);
         const gboolean lost[N_SHAPES] = {is_chosen, !is_chosen,         write_lost,
                                          noise,     is_chosen && noise, i >= tail};
-        state->lost[i] = (guint8)lost[shape];
+        state->lost[i] = lost[shape] && vmq_crash_is_pending(model, pieces[i].entry, cut);
     }
     return state;
 }
@@ -85,6 +94,12 @@ static gboolean follows_promise(const Planner *planner, guint cut)
            (cut ? vmq_crash_promises_at(planner->promises, cut - 1) : 0);
 }
 
+static gboolean precedes_barrier(const VmqCrashModel *model, guint cut)
+{
+    const VmqLogEntry *next = &model->log->entries[cut];
+    return !next->sectors || (next->is_forced && (cut == model->first || !next[-1].is_forced));
+}
+
 /* Up to the next flush or promise, a later cut can leave every state that an earlier one can. So these, the
  * last cuts before each, stand for all. */
 static GArray *list_last_cuts(const Planner *planner)
@@ -92,8 +107,7 @@ static GArray *list_last_cuts(const Planner *planner)
     const VmqCrashModel *model = planner->model;
     GArray *cuts = g_array_new(FALSE, FALSE, sizeof(guint));
     for (guint cut = model->first; cut <= planner->last; cut++)
-        if (cut == planner->last || model->last_flush[cut + 1] == cut + 1 ||
-            follows_promise(planner, cut + 1))
+        if (cut == planner->last || precedes_barrier(model, cut) || follows_promise(planner, cut + 1))
             g_array_append_val(cuts, cut);
     return cuts;
 }
@@ -103,7 +117,7 @@ static void offer_boundaries(const Planner *planner)
 {
     const VmqCrashModel *model = planner->model;
     for (guint cut = model->first; cut <= planner->last; cut++)
-        if (model->last_flush[cut] == cut || follows_promise(planner, cut))
+        if (vmq_crash_follows_barrier(model, cut) || follows_promise(planner, cut))
             offer(planner, vmq_crash_state_new(model, cut, TRUE));
 }
 
@@ -111,10 +125,11 @@ static void offer_all(const Planner *planner, const GArray *cuts)
 {
     for (guint i = 0; i < cuts->len; i++) {
         const guint cut = g_array_index(cuts, guint, i);
-        for (guint mask = 0; mask < 1U << vmq_crash_count_pending(planner->model, cut); mask++) {
-            VmqCrashState *state = vmq_crash_state_new(planner->model, cut, FALSE);
-            for (guint k = 0; k < state->count; k++)
-                state->lost[k] = mask >> k & 1;
+        for (guint mask = 0; mask < 1U << planner->model->pending_pieces[cut]; mask++) {
+            VmqCrashState *state = vmq_crash_state_new(planner->model, cut, TRUE);
+            for (guint k = 0, bit = 0; k < state->count; k++)
+                if (state->lost[k])
+                    state->lost[k] = mask >> bit++ & 1;
             offer(planner, state);
         }
     }
@@ -132,7 +147,7 @@ static void offer_random(const Planner *planner, const GArray *all_cuts, guint w
 {
     g_autoptr(GArray) cuts = g_array_new(FALSE, FALSE, sizeof(guint));
     for (guint i = 0; i < all_cuts->len; i++)
-        if (vmq_crash_count_pending(planner->model, g_array_index(all_cuts, guint, i)))
+        if (planner->model->pending_pieces[g_array_index(all_cuts, guint, i)])
             g_array_append_val(cuts, g_array_index(all_cuts, guint, i));
     const guint goal = planner->states->len + wanted;
     for (guint round = 0; cuts->len && round < DRAWS_PER_STATE; round++) {
@@ -169,9 +184,9 @@ static double bound_total(const VmqCrashModel *model, const GArray *cuts)
     guint largest = 0;
     double sum = 0;
     for (guint i = 0; i < cuts->len; i++)
-        largest = MAX(largest, vmq_crash_count_pending(model, g_array_index(cuts, guint, i)));
+        largest = MAX(largest, model->pending_pieces[g_array_index(cuts, guint, i)]);
     for (guint i = 0; i < cuts->len; i++)
-        sum += exp2((double)vmq_crash_count_pending(model, g_array_index(cuts, guint, i)) - largest);
+        sum += exp2((double)model->pending_pieces[g_array_index(cuts, guint, i)] - largest);
     return largest + log2(sum);
 }
 

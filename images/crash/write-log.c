@@ -7,19 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define LOG_MAGIC G_GUINT64_CONSTANT(0x6a736677736872)
-#define LOG_VERSION 1
 #define MOST_ENTRIES (1 << 28)
-
-enum {
-    FLAG_FLUSH = 1,
-    FLAG_DISCARD = 4,
-};
-
-/* The first sector of the log, and that of each entry, begin with four little-endian words. */
-typedef struct {
-    guint64 word[VMQ_SECTOR_SIZE / sizeof(guint64)];
-} Header;
 
 static gboolean fail_bad(const VmqWriteLog *log, const char *what, guint64 offset, GError **error)
 {
@@ -37,7 +25,7 @@ static gboolean read_at(const VmqWriteLog *log, guint64 offset, void *buffer, gs
     return TRUE;
 }
 
-static gboolean read_header(const VmqWriteLog *log, guint64 offset, Header *header, GError **error)
+static gboolean read_header(const VmqWriteLog *log, guint64 offset, VmqLogHeader *header, GError **error)
 {
     if (!read_at(log, offset, header, sizeof *header, error))
         return FALSE;
@@ -49,36 +37,48 @@ static gboolean read_header(const VmqWriteLog *log, guint64 offset, Header *head
     return TRUE;
 }
 
-static gboolean makes_sense(const Header *header, guint64 disk_sectors)
+/* FALSE if @header makes no sense. */
+static gboolean parse_entry(const VmqLogHeader *header, guint64 disk_sectors, VmqLogEntry *entry)
 {
-    const guint64 sector = header->word[0];
+    const guint64 disk = header->word[0] >> VMQ_LOG_DISK_SHIFT;
+    const guint64 sector = header->word[0] - (disk << VMQ_LOG_DISK_SHIFT);
     const guint64 sectors = header->word[1];
-    const guint64 flags = header->word[2];
-    if (flags == FLAG_FLUSH)
+    const guint64 kind = header->word[2] & ~(guint64)VMQ_LOG_FAILED;
+    *entry = (VmqLogEntry){.sector = sector,
+                           .sectors = (guint32)sectors,
+                           .disk = (guint8)disk,
+                           .is_forced = kind == VMQ_LOG_FUA};
+    if (disk >= VMQ_LOG_MOST_DISKS)
+        return FALSE;
+    if (kind == VMQ_LOG_FLUSH)
         return sectors == 0;
-    return (flags == 0 || flags == FLAG_DISCARD) && sectors > 0 && sectors <= G_MAXUINT32 &&
-           sector < disk_sectors && sectors <= disk_sectors - sector;
+    return (kind == VMQ_LOG_WRITE || kind == VMQ_LOG_FUA || kind == VMQ_LOG_DISCARD) && sectors > 0 &&
+           sectors <= G_MAXUINT32 && sector < disk_sectors && sectors <= disk_sectors - sector;
 }
 
 /* QEMU's count of entries can lag behind, so the file's end decides, and the count is only a minimum. */
-static gboolean scan(const VmqWriteLog *log, guint64 size, guint64 disk_size, GArray *entries, GError **error)
+static gboolean scan(VmqWriteLog *log, guint64 size, guint64 disk_size, GArray *entries, GError **error)
 {
-    Header header;
+    VmqLogHeader header;
     if (!read_header(log, 0, &header, error))
         return FALSE;
-    if (header.word[0] != LOG_MAGIC || header.word[1] != LOG_VERSION || header.word[3] != VMQ_SECTOR_SIZE)
+    if (header.word[0] != VMQ_LOG_MAGIC || header.word[1] != VMQ_LOG_VERSION ||
+        header.word[3] != VMQ_SECTOR_SIZE)
         return fail_bad(log, "is not in the format of dm-log-writes", 0, error);
     const guint64 promised = header.word[2];
     guint64 offset = VMQ_SECTOR_SIZE;
     for (guint64 seen = 0; offset < size || seen < promised; seen++) {
         if (!read_header(log, offset, &header, error))
             return FALSE;
-        if (!makes_sense(&header, disk_size / VMQ_SECTOR_SIZE) || seen == MOST_ENTRIES)
+        VmqLogEntry entry;
+        if (!parse_entry(&header, disk_size / VMQ_SECTOR_SIZE, &entry) || seen == MOST_ENTRIES)
             return fail_bad(log, "is corrupt", offset, error);
         offset += VMQ_SECTOR_SIZE;
-        if (header.word[2] == FLAG_DISCARD)
+        entry.data = offset;
+        if ((header.word[2] & VMQ_LOG_FAILED) && log->failures++ == 0)
+            log->failure = entry;
+        if (header.word[2] & (VMQ_LOG_DISCARD | VMQ_LOG_FAILED))
             continue;
-        const VmqLogEntry entry = {header.word[0], offset, (guint32)header.word[1]};
         g_array_append_val(entries, entry);
         offset += header.word[1] * VMQ_SECTOR_SIZE;
     }
@@ -123,6 +123,28 @@ guint vmq_write_log_count_at(const VmqWriteLog *log, guint64 size)
             high = middle;
     }
     return low;
+}
+
+guint vmq_write_log_count_writes(const VmqWriteLog *log, guint from, guint to)
+{
+    guint writes = 0;
+    for (guint i = from; i < to; i++)
+        writes += log->entries[i].sectors > 0;
+    return writes;
+}
+
+void vmq_write_log_drop_unflushed(VmqWriteLog *log)
+{
+    g_return_if_fail(log->failures > 0);
+    const guint8 disk = log->failure.disk;
+    const guint to = vmq_write_log_count_at(log, log->failure.data);
+    guint kept = to;
+    while (kept > 0 && (log->entries[kept - 1].disk != disk || log->entries[kept - 1].sectors > 0))
+        kept--;
+    for (guint i = kept; i < log->count; i++)
+        if (i >= to || log->entries[i].disk != disk || log->entries[i].is_forced)
+            log->entries[kept++] = log->entries[i];
+    log->count = kept;
 }
 
 gboolean vmq_write_log_read(const VmqWriteLog *log, const VmqLogEntry *entry, guint32 skip, guint32 count,

@@ -340,7 +340,7 @@ const VmqVerb vmq_verbs[] = {
      .action = VMQ_ACTION_SLEEP,
      .is_test = true},
     {.name = "power-test",
-     .summary = "test what a power cut can leave of a program's files",
+     .summary = "test what a power cut or a failing disk leaves of files or a system",
      .run = vmq_cmd_power_test,
      .operands = {OPERAND("IMAGE", IMAGE, .optional = true)},
      .options = {vmq_power_test_options, account_options, report_options, vmq_machine_options,

@@ -41,6 +41,7 @@ static void clear_diagnosis(gpointer data)
     VmqDiagnosis *diagnosis = data;
     g_array_unref(diagnosis->files);
     g_array_unref(diagnosis->calls);
+    g_free(diagnosis->sequel);
     g_free(diagnosis->hint);
     g_free(diagnosis->cause);
 }
@@ -65,8 +66,11 @@ const char *vmq_loss_word(VmqLoss loss)
 
 const char *vmq_fate_word(VmqFate fate)
 {
-    static const char *const words[] = {
-        [VMQ_FATE_LOST] = "lost", [VMQ_FATE_LANDED] = "landed", [VMQ_FATE_NOT_MADE] = "not-made"};
+    static const char *const words[] = {[VMQ_FATE_LOST] = "lost",
+                                        [VMQ_FATE_LANDED] = "landed",
+                                        [VMQ_FATE_NOT_MADE] = "not-made",
+                                        [VMQ_FATE_FAILED] = "failed",
+                                        [VMQ_FATE_NEXT] = "next"};
     return words[fate];
 }
 
@@ -113,6 +117,8 @@ char *vmq_diagnosis_format(const VmqDiagnosis *diagnosis)
     append_calls(text, diagnosis->calls);
     if (diagnosis->more_calls)
         g_string_append_printf(text, "  and %u more\n", diagnosis->more_calls);
+    if (diagnosis->sequel)
+        g_string_append_printf(text, "%s\n", diagnosis->sequel);
     if (diagnosis->hint)
         g_string_append_printf(text, "hint: %s\n", diagnosis->hint);
     return g_string_free(text, FALSE);

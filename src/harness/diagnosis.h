@@ -24,6 +24,8 @@ typedef enum {
     VMQ_FATE_LOST,
     VMQ_FATE_LANDED,
     VMQ_FATE_NOT_MADE,
+    VMQ_FATE_FAILED, /* it got the error of a fault */
+    VMQ_FATE_NEXT,   /* it succeeded after that */
 } VmqFate;
 
 typedef struct {
@@ -43,8 +45,9 @@ typedef struct {
     GArray *calls; /* VmqCallFinding, in the order in which they were made */
     guint more_files;
     guint more_calls;
-    char *hint;  /* the usual cure, or NULL */
-    char *cause; /* the same for failures that one fix would cure; not for people */
+    char *sequel; /* after a fault: what the program went on to promise, and how it ended; or NULL */
+    char *hint;   /* the usual cure, or NULL */
+    char *cause;  /* the same for failures that one fix would cure; not for people */
 } VmqDiagnosis;
 
 VmqDiagnosis *vmq_diagnosis_new(void);

@@ -21,6 +21,7 @@ void vmq_sleep_findings_free(VmqSleepFindings *findings)
 void vmq_cut_findings_free(VmqCutFindings *cut)
 {
     g_free(cut->id);
+    g_free(cut->first_cut);
     g_free(cut->last_promise);
     g_array_unref(cut->lost);
     g_bytes_unref(cut->output);

@@ -6,6 +6,7 @@ vmq_sources += files(
   'collect.c',
   'copies.c',
   'diagnosis.c',
+  'fault.c',
   'findings.c',
   'result.c',
   'secrets.c',

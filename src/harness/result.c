@@ -20,6 +20,8 @@ static const char *const reasons[VMQ_N_ERRORS] = {
     [VMQ_ERROR_SECRET_IN_RAM] = "secret-in-ram",
     [VMQ_ERROR_CHECK_FAILED] = "check-failed",
     [VMQ_ERROR_MOUNT_FAILED] = "mount-failed",
+    [VMQ_ERROR_RECOVER_FAILED] = "recover-failed",
+    [VMQ_ERROR_STATE_UNBOOTABLE] = "boot-failed",
     [VMQ_ERROR_REJECTED] = "text-rejected",
     [VMQ_ERROR_OUTCOME_MISSED] = "outcome-missed",
 };

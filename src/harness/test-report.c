@@ -109,6 +109,7 @@ static JsonObject *describe_lost_write(const VmqLostWrite *write)
 {
     JsonObject *object = json_object_new();
     json_object_set_int_member(object, "write", write->number);
+    json_object_set_int_member(object, "disk", write->disk + 1);
     json_object_set_int_member(object, "offset", (gint64)write->offset);
     json_object_set_int_member(object, "bytes", (gint64)write->bytes);
     json_object_set_int_member(object, "lost_bytes", (gint64)write->lost_bytes);
@@ -140,6 +141,7 @@ static void add_diagnosis(JsonObject *parent, const VmqDiagnosis *diagnosis)
     }
     for (guint i = 0; i < diagnosis->calls->len; i++)
         vmq_json_append(object, "calls", describe_call(&g_array_index(diagnosis->calls, VmqCallFinding, i)));
+    set_if_known(object, "sequel", diagnosis->sequel);
     vmq_json_set_string(object, "hint", diagnosis->hint);
 }
 
@@ -154,10 +156,37 @@ static JsonObject *describe_cause(const VmqCause *cause)
     return object;
 }
 
+static JsonObject *describe_fault(const VmqCutFindings *cut)
+{
+    const VmqFaultPoint fault = cut->fault;
+    g_autofree char *message = vmq_fault_describe(fault);
+    JsonObject *object = vmq_json_new("kind", vmq_fault_word(fault.kind), "message", message, NULL);
+    json_object_set_int_member(object, "number", fault.number);
+    if (fault.kind != VMQ_FAULT_FULL)
+        json_object_set_int_member(object, "disk", fault.disk + 1);
+    json_object_set_boolean_member(object, "lasts", fault.lasts);
+    if (cut->status >= 0)
+        json_object_set_int_member(object, "status", cut->status);
+    return object;
+}
+
+static JsonObject *describe_fault_counts(VmqFaultKind kind, const VmqFaultCounts *counts)
+{
+    JsonObject *object = vmq_json_new("kind", vmq_fault_word(kind), NULL);
+    json_object_set_int_member(object, "possible", counts->possible);
+    json_object_set_int_member(object, "tried", counts->tried);
+    json_object_set_int_member(object, "covered", counts->covered);
+    json_object_set_int_member(object, "failed", counts->failed);
+    return object;
+}
+
 static JsonObject *describe_cut(const VmqCutFindings *cut)
 {
     JsonObject *object =
         vmq_json_new("cut", cut->id, "reason", cut->reason, "last_promise", cut->last_promise, NULL);
+    if (cut->fault.kind != VMQ_FAULT_CUT)
+        json_object_set_object_member(object, "fault", describe_fault(cut));
+    set_if_known(object, "first_cut", cut->first_cut);
     json_object_set_int_member(object, "after_writes", cut->after_writes);
     json_object_set_int_member(object, "after_flushes", cut->after_flushes);
     json_object_set_int_member(object, "promises", cut->promises);
@@ -203,6 +232,11 @@ static void add_power_findings(JsonObject *report, const VmqTestResult *result)
         json_object_set_int_member(report, "seed", power->states.seed);
         json_object_set_int_member(report, "recordings", power->recordings);
     }
+    if (power->second_cuts)
+        json_object_set_int_member(report, "second_cuts", power->second_cuts);
+    for (VmqFaultKind kind = 0; kind < VMQ_N_FAULT_KINDS; kind++)
+        if (power->faults[kind].possible)
+            vmq_json_append(report, "faults", describe_fault_counts(kind, &power->faults[kind]));
     for (guint i = 0; i < power->causes->len; i++)
         vmq_json_append(report, "causes", describe_cause(power->causes->pdata[i]));
     for (guint i = 0; i < power->failures->len; i++)

@@ -19,6 +19,8 @@ static const VmqOption added_keys[] = {
     {"package-sums", VMQ_VALUE_TEXT, FIELD(package_sums)},
     {"no-kvm-clock", VMQ_VALUE_FLAG, FIELD(hides_kvm_clock)},
     {"test-disk", VMQ_VALUE_SIZE, FIELD(test_disk_size)},
+    {"more-test-disks", VMQ_VALUE_NUMBER, .most = VMQ_CONFIG_MAX_TEST_DISKS - 1, FIELD(more_test_disks)},
+    {"test-root", VMQ_VALUE_FLAG, FIELD(tests_own_disks)},
     {"test-fs", VMQ_VALUE_TEXT, FIELD(test_fs)},
     {"test-log", VMQ_VALUE_FLAG, FIELD(test_disk_recorded)},
     {"cd-drives", VMQ_VALUE_NUMBER, FIELD(empty_cd_drives)},

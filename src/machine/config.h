@@ -8,6 +8,7 @@
 #include "images/store.h"
 
 #define VMQ_CONFIG_MAX_DISKS 16
+#define VMQ_CONFIG_MAX_TEST_DISKS 8
 #define VMQ_CONFIG_MAX_SHARES 8
 
 /* What vmq itself adds to a machine, and no option or profile can. These are settings, as in settings.h. */
@@ -24,8 +25,10 @@ typedef struct {
 
     gboolean hides_kvm_clock; /* under KVM too, Linux then reads the hardware clock after a sleep */
 
-    /* The disk under a power test. */
-    guint64 test_disk_size; /* 0 if there is none */
+    /* The disks under a power test. */
+    guint64 test_disk_size; /* of those that it adds; 0 if there are none */
+    guint more_test_disks;  /* beyond the first */
+    gboolean tests_own_disks;
     char *test_fs;
     gboolean test_disk_recorded;
 

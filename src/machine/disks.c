@@ -20,6 +20,15 @@ static VmqDisk extra_disk(const VmqMachineConfig *config, guint index)
     return disk;
 }
 
+static VmqDisk test_disk(const VmqMachineConfig *config, guint index)
+{
+    VmqDisk disk = {VMQ_DISK_TEST, "data", .size = config->added.test_disk_size};
+    if (index > 0)
+        g_snprintf(disk.node, sizeof disk.node, "data%u", index + 1);
+    g_snprintf(disk.file, sizeof disk.file, "%s" VMQ_SUFFIX_RAW, disk.node);
+    return disk;
+}
+
 GArray *vmq_config_disks(const VmqMachineConfig *config)
 {
     GArray *disks = g_array_new(FALSE, FALSE, sizeof(VmqDisk));
@@ -38,12 +47,40 @@ GArray *vmq_config_disks(const VmqMachineConfig *config)
         const VmqDisk extra = extra_disk(config, i);
         g_array_append_val(disks, extra);
     }
-    if (config->added.test_disk_size) {
-        const VmqDisk test = {VMQ_DISK_TEST, "data", VMQ_FILE_DATA, .size = config->added.test_disk_size,
-                              .recorded = config->added.test_disk_recorded};
+    for (guint i = 0; config->added.test_disk_size && i <= config->added.more_test_disks; i++) {
+        const VmqDisk test = test_disk(config, i);
         g_array_append_val(disks, test);
     }
     return disks;
+}
+
+GArray *vmq_config_tested_disks(const VmqMachineConfig *config)
+{
+    const gboolean are_own = config->added.tests_own_disks;
+    GArray *disks = vmq_config_disks(config);
+    for (guint i = disks->len; i-- > 0;) {
+        const VmqDiskRole role = g_array_index(disks, VmqDisk, i).role;
+        if (role == VMQ_DISK_SWAP || (role != VMQ_DISK_TEST && !are_own))
+            g_array_remove_index(disks, i);
+    }
+    const VmqDisk flash = {VMQ_DISK_FLASH, VMQ_NODE_VARS, VMQ_FILE_VARS, .size = 0};
+    if (are_own && config->options.firmware == VMQ_FIRMWARE_UEFI)
+        g_array_append_val(disks, flash);
+    return disks;
+}
+
+int vmq_config_find_logged_disk(const VmqMachineConfig *config, const char *node)
+{
+    g_autoptr(GArray) disks = vmq_config_tested_disks(config);
+    for (guint i = 0; config->added.test_disk_recorded && i < disks->len; i++)
+        if (g_str_equal(g_array_index(disks, VmqDisk, i).node, node))
+            return (int)i;
+    return -1;
+}
+
+gboolean vmq_disk_is_raw(const VmqDisk *disk)
+{
+    return disk->role == VMQ_DISK_TEST || disk->role == VMQ_DISK_FLASH;
 }
 
 GStrv vmq_config_written_files(const VmqMachineConfig *config)

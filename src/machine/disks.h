@@ -3,11 +3,14 @@
 
 #include "src/machine/config.h"
 
+#define VMQ_NODE_VARS "vars"
+
 typedef enum {
     VMQ_DISK_ROOT,  /* an overlay on the image */
     VMQ_DISK_SWAP,  /* to hibernate to */
     VMQ_DISK_EXTRA, /* of --disk */
-    VMQ_DISK_TEST,  /* under a power test. It alone is raw; the others are qcow2 */
+    VMQ_DISK_TEST,  /* added by a power test. It is raw; those above are qcow2 */
+    VMQ_DISK_FLASH, /* the firmware's variables, which only vmq_config_tested_disks lists. It is raw */
 } VmqDiskRole;
 
 typedef struct {
@@ -21,6 +24,14 @@ typedef struct {
 
 /* An array of VmqDisk, in the order in which the guest finds them. The caller frees it. */
 GArray *vmq_config_disks(const VmqMachineConfig *config);
+
+/* Those that a power test cuts, in the order of their numbers in its write log. The caller frees it. */
+GArray *vmq_config_tested_disks(const VmqMachineConfig *config);
+
+/* The number of the disk @node among those, if this machine records them; or else -1. */
+int vmq_config_find_logged_disk(const VmqMachineConfig *config, const char *node);
+
+gboolean vmq_disk_is_raw(const VmqDisk *disk);
 
 /* The files of a machine's directory that its guest writes: disks and firmware variables. The caller frees
  * them. */

@@ -21,7 +21,8 @@
 #define VMQ_FILE_SWAP "swap.qcow2"
 #define VMQ_FILE_DISK "disk%u.qcow2" /* from 1 */
 #define VMQ_FILE_CD "cd%u.iso"       /* from 1; a link, unless vmq made the ISO */
-#define VMQ_FILE_DATA "data.raw"     /* the disk under a power test */
+#define VMQ_SUFFIX_RAW ".raw" /* after the name of a disk that a power test adds: data, data2 and so on */
+#define VMQ_FILE_WRITES "writes.log" /* of all the disks under a power test */
 #define VMQ_SUFFIX_LOG ".log"        /* after the name of a disk whose writes are recorded */
 #define VMQ_FILE_SEED "seed.iso"     /* for cloud-init */
 #define VMQ_FILE_VARS "vars.fd"

@@ -51,7 +51,8 @@ static gboolean has_qemu(const VmqMachine *machine)
 static gboolean outlasts_wait(const VmqContext *context, const VmqMachine *other)
 {
     g_autofree char *lease = vmq_machine_path(other, VMQ_FILE_LEASE);
-    if (!context->scope || (other->config && other->config->added.test_disk_size))
+    if (!context->scope ||
+        (other->config && (other->config->added.test_disk_size || other->config->added.tests_own_disks)))
         return FALSE;
     return g_str_has_suffix(other->id, context->scope) ||
            (!context->scope_lease && !g_file_test(lease, G_FILE_TEST_EXISTS));

@@ -13,10 +13,9 @@
 typedef struct {
     const VmqContext *context;
     const VmqMachineConfig *config;
-    VmqLifetime lifetime;
+    const VmqMachineRequest *request;
     VmqImage *image;
     const VmqHostChoice *choice;
-    gboolean is_not_awaited;
 } Plan;
 
 /* Removes the machine, and gives its image back to the plan. */
@@ -36,12 +35,15 @@ static VmqGuest *make_and_start(Plan *plan, const VmqWarm *warm, gint64 *deadlin
     if (!machine)
         return NULL;
     machine->config = vmq_config_copy(plan->config);
-    if (!vmq_machine_create_disks(machine, plan->lifetime, plan->image, plan->choice->firmware,
+    if (!vmq_machine_create_disks(machine, plan->request->lifetime, plan->image, plan->choice->firmware,
                                   warm ? warm->dir : NULL, error))
         return NULL;
     g_autoptr(VmqGuest) guest = vmq_guest_new(g_steal_pointer(&machine));
     guest->image = g_steal_pointer(&plan->image);
-    if (vmq_guest_start(guest, warm ? &warm->boot : NULL, *deadline, error))
+    const VmqMachineRequest *request = plan->request;
+    const gboolean has_disks =
+        !request->write_disks || request->write_disks(guest->machine, request->write_data, error);
+    if (has_disks && vmq_guest_start(guest, warm ? &warm->boot : NULL, *deadline, error))
         return g_steal_pointer(&guest);
     take_back(plan, guest, "it did not start");
     return NULL;
@@ -77,7 +79,7 @@ static gboolean is_worth_a_boot(const Plan *plan, const GError *cause)
     if (vmq_error_is(cause, VMQ_ERROR_TIMED_OUT) || vmq_error_is(cause, VMQ_ERROR_NO_ROOM))
         return FALSE;
     if (plan->config->added.kernel_key && vmq_warm_is_boot_failure(cause))
-        return plan->lifetime == VMQ_LIFETIME_KEPT;
+        return plan->request->lifetime == VMQ_LIFETIME_KEPT;
     return TRUE;
 }
 
@@ -106,7 +108,7 @@ static WarmAttempt try_warm(Plan *plan, VmqGuest **guest, gint64 *deadline, GErr
 static const char *find_obstacle(const Plan *plan)
 {
     const char *obstacle = vmq_warm_obstacle(plan->config);
-    if (obstacle || !plan->is_not_awaited || !plan->config->added.kernel_key)
+    if (obstacle || !plan->request->is_not_awaited || !plan->config->added.kernel_key)
         return obstacle;
     if (vmq_warm_exists(&(VmqWarmRequest){plan->context, plan->config, plan->image, plan->choice}))
         return NULL;
@@ -117,7 +119,7 @@ static const char *find_obstacle(const Plan *plan)
  * wait longer for it. */
 static void leave_booting(Plan *plan, GError **cause)
 {
-    if (plan->lifetime != VMQ_LIFETIME_KEPT || !plan->config->added.kernel_key ||
+    if (plan->request->lifetime != VMQ_LIFETIME_KEPT || !plan->config->added.kernel_key ||
         !vmq_error_is(*cause, VMQ_ERROR_TIMED_OUT))
         return;
     gint64 deadline = vmq_deadline_after(VMQ_STEP_TIME);
@@ -181,8 +183,7 @@ VmqGuest *vmq_guest_create(const VmqContext *context, const VmqMachineRequest *r
     g_autoptr(VmqOwnKernel) kernel = vmq_own_kernel_obtain(context, config, image, deadline, error);
     if (!kernel)
         return NULL;
-    Plan plan = {
-        context, config, request->lifetime, g_steal_pointer(&owned), &choice, request->is_not_awaited};
+    Plan plan = {context, config, request, g_steal_pointer(&owned), &choice};
     VmqGuest *guest = start_warm_or_cold(&plan, deadline, error);
     g_clear_pointer(&plan.image, vmq_image_free);
     return guest;

@@ -6,6 +6,7 @@
 #include "src/base/text.h"
 #include "src/machine/configure.h"
 #include "src/session/files/programs.h"
+#include "src/session/power-loss.h"
 #include "src/session/share-owner.h"
 
 VmqMachineConfig *vmq_machine_request_configure(const VmqContext *context, const VmqMachineRequest *request,
@@ -18,6 +19,8 @@ VmqMachineConfig *vmq_machine_request_configure(const VmqContext *context, const
         return NULL;
     config->declared_by = g_strdup(request->declared_by);
     config->added.test_disk_size = request->test_disk.size;
+    config->added.more_test_disks = request->test_disk.more;
+    config->added.tests_own_disks = request->test_disk.are_own;
     config->added.test_fs = g_strdup(request->test_disk.fs);
     config->added.test_disk_recorded = request->test_disk.recorded;
     if (request->hardware)
@@ -32,6 +35,8 @@ VmqMachineConfig *vmq_machine_request_configure(const VmqContext *context, const
         vmq_error_hint(error, "use 'vmq up', and then 'vmq send' and 'vmq expect' on its serial console");
         return NULL;
     }
+    if (request->test_disk.are_own && !vmq_power_loss_check_bus(config, error))
+        return NULL;
     if (!vmq_programs_check(context, &config->options.programs, config, error))
         return NULL;
     return g_steal_pointer(&config);

@@ -4,10 +4,12 @@
 #include "src/base/error.h"
 #include "src/machine/machine.h"
 
-/* The disk that a power test adds to its machines. */
+/* The disks under a power test. */
 typedef struct {
-    guint64 size; /* 0 for none */
+    guint64 size; /* of each that it adds; 0 for none */
+    guint more;   /* how many it adds beyond the first */
     const char *fs;
+    gboolean are_own; /* they are the machine's own */
     gboolean recorded;
 } VmqTestDisk;
 
@@ -19,6 +21,9 @@ typedef struct {
     VmqLifetime lifetime;
     const VmqHardware *hardware; /* over the profile's; may be NULL */
     VmqTestDisk test_disk;
+    /* Writes the new disks before the first start, of a machine that boots cold. May be NULL. */
+    gboolean (*write_disks)(const VmqMachine *machine, gconstpointer data, GError **error);
+    gconstpointer write_data;
     const char *user;        /* who will run commands in it; NULL for root */
     const char *declared_by; /* the path of a vmq.conf, or NULL */
     gboolean is_not_awaited; /* the command returns before the guest is ready */

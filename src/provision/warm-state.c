@@ -21,7 +21,8 @@ static gboolean can_set_clock_to(const char *time)
 
 const char *vmq_warm_obstacle(const VmqMachineConfig *config)
 {
-    if (!config->digest || !vmq_config_has_agent(config) || config->options.cold)
+    if (!config->digest || !vmq_config_has_agent(config) || config->options.cold ||
+        config->added.tests_own_disks)
         return "";
     if (!vmq_config_transport(config)->sets_up_guest)
         return "only the agent can give a restored guest its own identity";

@@ -3,6 +3,7 @@
 
 #include "src/base/files.h"
 #include "src/base/units.h"
+#include "src/machine/disks.h"
 #include "src/machine/layout.h"
 
 /* All that QEMU can emulate, less what guests choose to their own cost there: a `rep movsb` goes byte by
@@ -92,7 +93,8 @@ static void add_firmware(VmqArgv *b)
         return;
     g_autofree char *vars = vmq_path(b->launch->dir, VMQ_FILE_VARS);
     vmq_argv_add_block_node(b, "firmware", firmware->code_format, firmware->code, TRUE);
-    vmq_argv_add_block_node(b, "vars", "raw", vars, FALSE);
+    if (!vmq_argv_add_logged_raw(b, VMQ_NODE_VARS))
+        vmq_argv_add_block_node(b, VMQ_NODE_VARS, "raw", vars, FALSE);
 }
 
 static void add_boot_file(VmqArgv *b, const char *option, gboolean has_own, const char *own_copy,

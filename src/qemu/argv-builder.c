@@ -1,6 +1,8 @@
 /* Formats and quotes the words of QEMU's options. */
 #include "src/qemu/argv-builder.h"
 
+#include "src/machine/disks.h"
+
 void vmq_argv_add(VmqArgv *b, const char *option, const char *format, ...)
 {
     va_list args;
@@ -26,6 +28,25 @@ void vmq_argv_add_block_node(VmqArgv *b, const char *node, const char *format, c
     else
         vmq_json_set_string(options, "discard", "unmap");
     vmq_argv_add_json(b, "-blockdev", options);
+}
+
+JsonObject *vmq_argv_logged_disk(guint number)
+{
+    g_autofree char *fd = g_strdup_printf("%u", VMQ_QEMU_FD_DISKS + number);
+    JsonObject *options = vmq_json_new("driver", "nbd", NULL);
+    json_object_set_object_member(options, "server", vmq_json_new("type", "fd", "str", fd, NULL));
+    return options;
+}
+
+gboolean vmq_argv_add_logged_raw(VmqArgv *b, const char *node)
+{
+    const int number = vmq_config_find_logged_disk(b->launch->config, node);
+    if (number < 0)
+        return FALSE;
+    g_autoptr(JsonObject) options = vmq_argv_logged_disk((guint)number);
+    vmq_json_set_string(options, "node-name", node);
+    vmq_argv_add_json(b, "-blockdev", options);
+    return TRUE;
 }
 
 char *vmq_argv_escape(const char *text)

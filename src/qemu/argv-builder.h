@@ -24,5 +24,11 @@ void vmq_argv_add_json(VmqArgv *b, const char *option, JsonObject *value);
 void vmq_argv_add_block_node(VmqArgv *b, const char *node, const char *format, const char *path,
                              gboolean read_only);
 
+/* The options of a node that is the supervisor's end of the logged disk @number. The caller frees them. */
+JsonObject *vmq_argv_logged_disk(guint number);
+
+/* Adds the raw disk @node if a power test logs it, and says whether it has. */
+gboolean vmq_argv_add_logged_raw(VmqArgv *b, const char *node);
+
 /* @text as one value among an option's commas. The caller frees it. */
 char *vmq_argv_escape(const char *text);

@@ -20,13 +20,12 @@ static JsonObject *scratch_file(const char *path)
     return file;
 }
 
-/* Logs the requests to the node @inner, whose file is @path. */
-static void add_recorder(VmqArgv *b, const char *node, const char *inner, const char *path)
+/* Logs the requests to the node @inner. Takes @log, the options of the node that gets them. */
+static void add_recorder(VmqArgv *b, const char *node, const char *inner, JsonObject *log)
 {
-    g_autofree char *log = g_strconcat(path, VMQ_SUFFIX_LOG, NULL);
     g_autoptr(JsonObject) options =
         vmq_json_new("driver", "blklogwrites", "node-name", node, "file", inner, NULL);
-    json_object_set_object_member(options, "log", scratch_file(log));
+    json_object_set_object_member(options, "log", log);
     json_object_set_int_member(options, "log-sector-size", 512);
     json_object_set_int_member(options, "log-super-update-interval", 1);
     vmq_argv_add_json(b, "-blockdev", options);
@@ -47,23 +46,36 @@ static char *take_disk_slot(VmqArgv *b, const VmqDisk *disk)
         return take_ata_slot(b, "ide-hd");
     if (b->hardware->disk_bus == VMQ_DISK_BUS_NVME)
         return g_strdup("nvme");
-    return g_strconcat("virtio-blk-pci", disk->recorded ? PLAIN_WRITES_ONLY : "", NULL);
+    const gboolean is_logged =
+        disk->recorded || vmq_config_find_logged_disk(b->launch->config, disk->node) >= 0;
+    return g_strconcat("virtio-blk-pci", is_logged ? PLAIN_WRITES_ONLY : "", NULL);
+}
+
+static void add_test_node(VmqArgv *b, const VmqDisk *disk, const char *path)
+{
+    if (vmq_argv_add_logged_raw(b, disk->node))
+        return;
+    g_autoptr(JsonObject) options = scratch_file(path);
+    vmq_json_set_string(options, "node-name", disk->node);
+    vmq_argv_add_json(b, "-blockdev", options);
 }
 
 /* Adds the disk's file, and above it whatever stands between that and the guest. */
 static void add_block_nodes(VmqArgv *b, const VmqDisk *disk)
 {
     g_autofree char *path = vmq_path(b->launch->dir, disk->file);
-    g_autofree char *file_node = g_strconcat(disk->node, disk->recorded ? "-inner" : "", NULL);
     if (disk->role == VMQ_DISK_TEST) {
-        g_autoptr(JsonObject) options = scratch_file(path);
-        vmq_json_set_string(options, "node-name", file_node);
-        vmq_argv_add_json(b, "-blockdev", options);
-    } else {
-        vmq_argv_add_block_node(b, file_node, "qcow2", path, FALSE);
+        add_test_node(b, disk, path);
+        return;
     }
-    if (disk->recorded)
-        add_recorder(b, disk->node, file_node, path);
+    const int number = vmq_config_find_logged_disk(b->launch->config, disk->node);
+    g_autofree char *file_node = g_strconcat(disk->node, disk->recorded || number >= 0 ? "-inner" : "", NULL);
+    g_autofree char *log = g_strconcat(path, VMQ_SUFFIX_LOG, NULL);
+    vmq_argv_add_block_node(b, file_node, "qcow2", path, FALSE);
+    if (number >= 0)
+        add_recorder(b, disk->node, file_node, vmq_argv_logged_disk((guint)number));
+    else if (disk->recorded)
+        add_recorder(b, disk->node, file_node, scratch_file(log));
 }
 
 static void add_bootable_device(VmqArgv *b, const VmqDisk *disk, guint boot_index)

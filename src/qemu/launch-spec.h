@@ -15,6 +15,7 @@ typedef enum {
     VMQ_QEMU_FD_LAN,    /* only with --lan */
     VMQ_QEMU_FD_LAPTOP, /* only with --laptop: its ACPI table */
     VMQ_QEMU_FD_RELAY,  /* only with --allow: vmq's own program */
+    VMQ_QEMU_FD_DISKS,  /* only while a power test records: the first of the sockets of its disks */
 } VmqQemuFd;
 
 /* The word after which QEMU runs that program for one connection. A host and a port follow it. */

@@ -41,6 +41,11 @@ gboolean vmq_power_loss_check(const VmqMachineConfig *config, GError **error)
                  config->name);
         return vmq_error_hint(error, "make it with 'vmq up %s --record-writes'", config->name);
     }
+    return vmq_power_loss_check_bus(config, error);
+}
+
+gboolean vmq_power_loss_check_bus(const VmqMachineConfig *config, GError **error)
+{
     if (config->hardware.disk_bus != VMQ_DISK_BUS_NVME)
         return TRUE;
     vmq_fail(error, VMQ_ERROR_NOT_RECORDED,
@@ -65,12 +70,7 @@ static gboolean begin_logs(const VmqMachine *machine, GError **error)
 
 gboolean vmq_power_loss_prepare(const VmqMachine *machine, GError **error)
 {
-    if (machine->config->options.record_writes && !begin_logs(machine, error))
-        return FALSE;
-    if (!machine->config->added.test_disk_recorded)
-        return TRUE;
-    g_autofree char *data_log = vmq_machine_path(machine, VMQ_FILE_DATA VMQ_SUFFIX_LOG);
-    return vmq_file_make_blank(data_log, 0, error);
+    return !machine->config->options.record_writes || begin_logs(machine, error);
 }
 
 /* The device with the disk at @path, in a reply to query-blockstats. With @member, what that member holds of
@@ -112,10 +112,8 @@ static guint find_cut(const VmqWriteLog *log, const Pause *pause)
 static guint count_lost_writes(const VmqCrashModel *model, const VmqCrashState *state, guint cut)
 {
     guint lost = 0;
-    for (guint i = model->last_flush[cut]; i < cut; i++)
-        if (memchr(state->lost + model->next_piece[i] - state->first_piece, 1,
-                   model->next_piece[i + 1] - model->next_piece[i]))
-            lost++;
+    for (guint i = model->first_pending[cut]; i < cut; i++)
+        lost += vmq_crash_count_lost(model, state, i) > 0;
     return lost;
 }
 
@@ -136,10 +134,10 @@ static gboolean cut_disk(const char *disk, const Pause *pause, GRand *random, Vm
     g_autofree VmqCrashState *state =
         random ? vmq_crash_state_random(model, cut, random) : vmq_crash_state_new(model, cut, TRUE);
     const guint lost = count_lost_writes(model, state, cut);
-    counts->pending_writes += cut - model->last_flush[cut];
+    counts->pending_writes += cut - model->first_pending[cut];
     counts->lost_writes += lost;
     if (lost) {
-        if (!vmq_crash_write_qcow2(model, state, base, error) || !vmq_file_rename(base, disk, error))
+        if (!vmq_crash_write_qcow2(model, state, 0, base, error) || !vmq_file_rename(base, disk, error))
             return FALSE;
     }
     if (!vmq_tree_remove(path, error))

@@ -3,8 +3,10 @@
 
 #include "src/session/guest.h"
 
-/* Refuses a machine whose log cannot tell which writes are durable. */
+/* Refuses a machine whose log cannot tell which writes are durable. The second looks only at its disks' bus.
+ */
 gboolean vmq_power_loss_check(const VmqMachineConfig *config, GError **error);
+gboolean vmq_power_loss_check_bus(const VmqMachineConfig *config, GError **error);
 
 /* Before each start: keeps each disk as it is, and begins its log anew. Does nothing for other machines. */
 gboolean vmq_power_loss_prepare(const VmqMachine *machine, GError **error);

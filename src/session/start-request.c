@@ -6,9 +6,11 @@
 #include "src/base/platform.h"
 #include "src/base/text.h"
 #include "src/machine/allowed.h"
+#include "src/machine/disks.h"
 #include "src/session/share-owner.h"
 #include "src/session/ssh-keys.h"
 #include "src/session/start-clock.h"
+#include "src/supervisor/disks/recorder.h"
 
 #include <string.h>
 
@@ -82,6 +84,18 @@ static GStrv list_settings(const VmqMachine *machine, const VmqBoot *boot, GErro
     return g_strv_builder_end(settings);
 }
 
+static void add_logged_disks(JsonObject *request, const VmqMachineConfig *config)
+{
+    g_autoptr(GArray) disks = vmq_config_tested_disks(config);
+    for (guint i = 0; config->added.test_disk_recorded && i < disks->len; i++) {
+        const VmqDisk *disk = &g_array_index(disks, VmqDisk, i);
+        const VmqLoggedKind raw_kind = disk->role == VMQ_DISK_FLASH ? VMQ_LOGGED_FLASH : VMQ_LOGGED_RAW;
+        JsonObject *object = vmq_json_new("file", disk->file, NULL);
+        json_object_set_int_member(object, "kind", vmq_disk_is_raw(disk) ? raw_kind : VMQ_LOGGED_RELAYED);
+        vmq_json_append(request, "logged", object);
+    }
+}
+
 static gboolean can_learn_names(const VmqMachineConfig *config)
 {
     return vmq_config_transport(config)->sets_up_guest && config->system.can.lan_setup;
@@ -123,6 +137,7 @@ JsonObject *vmq_start_request_new(const VmqGuest *guest, const VmqHostChoice *ch
     json_object_set_boolean_member(request, "state_by_path",
                                    vmq_qmp_migration_takes_path(choice->qemu->version));
     json_object_set_boolean_member(request, "skip_ram", boot && boot->ram);
+    add_logged_disks(request, config);
     vmq_start_clock_write(&clock, request);
     if (config->options.display == VMQ_DISPLAY_VNC && !add_vnc_password(request, guest->machine, error))
         return NULL;

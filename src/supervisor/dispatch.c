@@ -3,6 +3,7 @@
 
 #include "src/supervisor/conditions.h"
 #include "src/supervisor/console.h"
+#include "src/supervisor/disks/requests.h"
 #include "src/supervisor/failing-disks.h"
 #include "src/supervisor/kill.h"
 #include "src/supervisor/lan.h"
@@ -40,6 +41,9 @@ static const struct {
     {"conditions", vmq_supervisor_change_conditions, .needs_client = FALSE},
     {"failing-disks", vmq_supervisor_change_disks, .needs_client = FALSE},
     {"sleep-button", vmq_supervisor_press_sleep_button, .needs_client = TRUE},
+    {"begin-write-log", vmq_supervisor_begin_write_log, .needs_client = TRUE},
+    {"end-write-log", vmq_supervisor_end_write_log, .needs_client = FALSE},
+    {"fail-request", vmq_supervisor_fail_request, .needs_client = TRUE},
     {"kill", handle_kill, .needs_client = FALSE},
 };
 

@@ -6,6 +6,7 @@
 #include "src/qemu/argv.h"
 #include "src/qemu/laptop.h"
 #include "src/qemu/relay.h"
+#include "src/supervisor/disks/requests.h"
 #include "src/supervisor/lan.h"
 #include "src/supervisor/tpm.h"
 #include "src/supervisor/wire.h"
@@ -70,6 +71,10 @@ static gboolean spawn(VmqSupervisor *supervisor, const VmqStartRequest *start, c
     g_auto(VmqFd) cable = start->has_lan_card ? vmq_supervisor_plug_lan(supervisor, error) : -1;
     if (start->has_lan_card && cable < 0)
         return FALSE;
+    g_autoptr(GArray) disks = g_array_new(FALSE, FALSE, sizeof(VmqFd));
+    g_array_set_clear_func(disks, (GDestroyNotify)vmq_fd_close);
+    if (!vmq_supervisor_serve_disks(supervisor, start, disks, error))
+        return FALSE;
 
     const int handed[][2] = {
         {theirs->qmp, VMQ_QEMU_FD_QMP},
@@ -81,14 +86,18 @@ static gboolean spawn(VmqSupervisor *supervisor, const VmqStartRequest *start, c
         {table, VMQ_QEMU_FD_LAPTOP},
         {relay, VMQ_QEMU_FD_RELAY},
     };
-    int sources[G_N_ELEMENTS(handed)];
-    int targets[G_N_ELEMENTS(handed)];
+    int sources[G_N_ELEMENTS(handed) + VMQ_LOG_MOST_DISKS];
+    int targets[G_N_ELEMENTS(handed) + VMQ_LOG_MOST_DISKS];
     gsize count = 0;
     for (gsize i = 0; i < G_N_ELEMENTS(handed); i++) {
         if (handed[i][0] < 0)
             continue;
         sources[count] = handed[i][0];
         targets[count++] = handed[i][1];
+    }
+    for (guint i = 0; i < disks->len; i++) {
+        sources[count] = g_array_index(disks, VmqFd, i);
+        targets[count++] = VMQ_QEMU_FD_DISKS + (int)i;
     }
     /* libslirp logs criticals in normal use, which a setting that is meant for vmq would make fatal. */
     g_auto(GStrv) env = g_environ_unsetenv(g_get_environ(), "G_DEBUG");

@@ -4,6 +4,7 @@
 #include "qmp/migration.h"
 #include "src/base/spawn.h"
 #include "src/supervisor/console.h"
+#include "src/supervisor/disks/requests.h"
 #include "src/supervisor/kill.h"
 #include "src/supervisor/lan.h"
 #include "src/supervisor/qemu-spawn.h"
@@ -74,6 +75,7 @@ static void on_qemu_exit(GPid pid, int status, gpointer data)
     VmqSupervisor *supervisor = data;
     supervisor->pid = 0;
     vmq_tpm_stop(supervisor);
+    vmq_supervisor_stop_disks(supervisor);
     vmq_supervisor_unplug_lan(supervisor);
     vmq_qemu_log_drain(supervisor->qemu_log);
     vmq_qmp_drain(supervisor->qmp);
@@ -170,6 +172,7 @@ void vmq_qemu_start(VmqSupervisor *supervisor, VmqRequest *request)
     g_autoptr(GError) error = NULL;
     if (!vmq_qemu_spawn(supervisor, start, &sockets, &error)) {
         vmq_tpm_stop(supervisor);
+        vmq_supervisor_stop_disks(supervisor);
         vmq_supervisor_unplug_lan(supervisor);
         vmq_request_refuse(request, VMQ_ERROR_QEMU_FAILED, error->message);
         return;

@@ -35,11 +35,12 @@ typedef struct {
     gboolean gave_up;           /* evidence could not be kept */
     guint32 disk_errors_logged; /* a bit for each disk whose fault of `vmq set` has shown in the log */
 
-    VmqStartRequest *start; /* how the latest QEMU was started; NULL before the first */
-    GPid pid;               /* QEMU's; 0 while there is none */
-    GSubprocess *tpm;       /* its swtpm, or NULL */
-    char *lan;              /* the LAN that it is plugged into, or NULL */
-    VmqPlug plug;           /* valid while there is one */
+    VmqStartRequest *start;    /* how the latest QEMU was started; NULL before the first */
+    GPid pid;                  /* QEMU's; 0 while there is none */
+    GSubprocess *tpm;          /* its swtpm, or NULL */
+    char *lan;                 /* the LAN that it is plugged into, or NULL */
+    VmqPlug plug;              /* valid while there is one */
+    VmqDiskRecorder *recorder; /* of its disks under a power test, or NULL */
     VmqQmp *qmp;
     VmqRequest *starter; /* waits for QEMU to run; may be NULL */
     JsonObject *running; /* the data of VMQ_EVENT_RUNNING, while it is gathered */

@@ -1,6 +1,19 @@
 /* Reads the members of a start request. Those that it does not know are passed over. */
 #include "src/supervisor/start-request.h"
 
+static GArray *parse_logged_disks(JsonObject *body)
+{
+    GArray *disks = g_array_new(FALSE, FALSE, sizeof(VmqLoggedDisk));
+    g_autoptr(GPtrArray) objects = vmq_json_objects(body, "logged");
+    for (guint i = 0; i < MIN(objects->len, VMQ_LOG_MOST_DISKS); i++) {
+        const char *file = vmq_json_string(objects->pdata[i], "file");
+        VmqLoggedDisk disk = {.kind = (VmqLoggedKind)vmq_json_int(objects->pdata[i], "kind", 0)};
+        g_strlcpy(disk.file, file ? file : "", sizeof disk.file);
+        g_array_append_val(disks, disk);
+    }
+    return disks;
+}
+
 VmqStartRequest *vmq_start_request_parse(JsonObject *body)
 {
     VmqStartRequest *start = g_new(VmqStartRequest, 1);
@@ -26,6 +39,7 @@ VmqStartRequest *vmq_start_request_parse(JsonObject *body)
         .adds_ssh_forward = vmq_json_bool(body, "ssh_forward"),
         .has_relays = vmq_json_bool(body, "relays"),
         .hosts = g_strdup(vmq_json_string(body, "hosts")),
+        .logged = parse_logged_disks(body),
         .skip_ram = vmq_json_bool(body, "skip_ram"),
         .state_by_path = vmq_json_bool(body, "state_by_path"),
     };
@@ -42,6 +56,7 @@ void vmq_start_request_free(VmqStartRequest *start)
     g_free(start->ssh_user);
     g_free(start->vnc_password);
     g_free(start->hosts);
+    g_array_unref(start->logged);
     g_free(start->state);
     g_free(start->booted_command);
     g_free(start->awake_command);

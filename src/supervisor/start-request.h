@@ -2,6 +2,12 @@
 #pragma once
 
 #include "src/machine/clock.h"
+#include "src/supervisor/disks/recorder.h"
+
+typedef struct {
+    VmqLoggedKind kind;
+    char file[24]; /* in the machine's directory */
+} VmqLoggedDisk;
 
 /* It owns its texts. One that the request lacks is NULL, and such a list is empty. */
 typedef struct {
@@ -20,6 +26,7 @@ typedef struct {
     gboolean has_relays;
     char *hosts; /* lines for the guest's /etc/hosts, besides those of its LAN */
     char *vnc_password;
+    GArray *logged; /* VmqLoggedDisk, for a power test */
 
     VmqClockSetting clock;
     gboolean needs_rtc; /* a saved state's hardware clock has another time */

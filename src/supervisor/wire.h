@@ -26,8 +26,9 @@ typedef enum {
      *
      * - op=start: argv, accel, agent, forwards, ssh_forward, setup (KEY=VALUE for the agent), booted, awake,
      * rtc, wake, clock_offset, skipped_in_all, tpm, vnc_password, ssh_user, state_by_path, writable_share,
-     * card_model, user_card, lan_card, laptop, relays, hosts. With "state", that file is loaded first;
-     * "skip_ram" says that it holds no RAM. Answered once the guest's CPUs run.
+     * card_model, user_card, lan_card, laptop, relays, hosts, logged (each file and VmqLoggedKind). With
+     * "state", that file is loaded first; "skip_ram" says that it holds no RAM. Answered once the guest's
+     * CPUs run.
      * - op=qmp: command, arguments. With "file", that existing path is opened for writing and named "file" in
      * QEMU, or is the target of `migrate` in a QEMU that takes a path. It is not run for a client that has
      * gone. `system_wakeup` may have wake_by and skip, and "sleep", the number of the sleep to end.
@@ -37,6 +38,8 @@ typedef enum {
      * - op=failing-disks: the disks in that record may have changed. Answered once QEMU has them.
      * - op=sleep-button: presses it.
      * - op=lan: the members of its LAN have changed.
+     * - op=begin-write-log, op=end-write-log: for the logged disks, whose first log begins with QEMU.
+     * - op=fail-request: flush, disk, number, lasts; as in a VmqRequestFault. It ends with the log.
      * - op=kill: outcome, why. With "quit", the supervisor ends too. Answered once QEMU has ended. */
     VMQ_CONNECT_REQUEST = 'R',
     /* The supervisor sends a byte whenever the event or serial log has grown, and drops it if there is no

@@ -1,7 +1,7 @@
 /* From a traced program's write() to its source line, on programs that are compiled here. */
-#include "guests/power/call-site.h"
-#include "guests/power/elf-object.h"
-#include "guests/power/inflate.h"
+#include "guests/power/unwind/call-site.h"
+#include "guests/power/unwind/elf-object.h"
+#include "guests/power/unwind/inflate.h"
 #include "src/base/error.h"
 #include "src/base/files.h"
 #include "src/base/spawn.h"

@@ -16,6 +16,8 @@
 #define DEFAULT_SIZE (512 * VMQ_MIB)
 #define LEAST_SIZE (8 * VMQ_MIB)
 #define DEFAULT_STATES 400
+#define DEFAULT_FAULT_STATES 100
+#define DEFAULT_ROOT_STATES 24
 #define MOST_DEFAULT_JOBS 8
 
 #define FIELD(member) VMQ_FIELD(VmqPowerPlan, member)
@@ -29,6 +31,11 @@ const VmqOption vmq_power_test_options[] = {
     {"atomic", VMQ_VALUE_TEXT, "PATH",
      .help = "check that this file or tree is whole, and as new as the last promise", .repeats = true,
      FIELD(atomic)},
+    {"recover", VMQ_VALUE_TEXT, "CMD", .help = "run on each state before the checks, and cut in its turn",
+     FIELD(recover)},
+    {"fault", VMQ_VALUE_CHOICE, VMQ_FAULT_CHOICES, .help = "what happens to the disk (default cut)",
+     .repeats = true},
+    {"root", VMQ_VALUE_FLAG, .help = "test the machine's own disks, and boot each state", FIELD(root)},
     {"writeback", VMQ_VALUE_CHOICE, VMQ_WRITEBACK_CHOICES,
      .help = "which orders of writeback to explore (default all)", FIELD(writeback)},
     {"isolate", VMQ_VALUE_FLAG, .help = "check each state in a fresh machine", FIELD(isolate)},
@@ -36,21 +43,43 @@ const VmqOption vmq_power_test_options[] = {
      FIELD(fs)},
     {"size", VMQ_VALUE_SIZE, "SIZE", .help = "the size of its disk (default 512M)", FIELD(size)},
     {"mount-options", VMQ_VALUE_TEXT, "TEXT", .help = "mount it with these", FIELD(mount_options)},
+    {"mkfs", VMQ_VALUE_TEXT, "CMD", .help = "make the storage yourself, on the devices in $VMQ_DISKS",
+     FIELD(mkfs)},
+    {"mount", VMQ_VALUE_TEXT, "CMD", .help = "open it yourself, and mount it at /data", FIELD(mount)},
+    {"disks", VMQ_VALUE_COUNT, "N", .help = "how many devices, for --mkfs (default 1)",
+     .most = VMQ_CONFIG_MAX_TEST_DISKS, FIELD(disks)},
     {"sector-size", VMQ_VALUE_CHOICE, "4096|512", .help = "where a write can tear (default 4096)"},
-    {"states", VMQ_VALUE_COUNT, "N", .help = "cover at most this many (default 400)", .most = 100000,
+    {"states", VMQ_VALUE_COUNT, "N",
+     .help = "cover at most this many (default 400; 100 with no cuts, 24 with --root)", .most = 100000,
      FIELD(states)},
     {"seed", VMQ_VALUE_NUMBER, "N", .help = "which of them (default 1)", .most = G_MAXUINT32, FIELD(seed)},
     {"jobs", VMQ_VALUE_COUNT, "N", .help = "how many at a time (default one for each CPU, up to 8)",
      .most = 256, .letter = 'j', FIELD(jobs)},
     {"keep-going", VMQ_VALUE_FLAG, .help = "check them all, even after a failure", FIELD(keep_going)},
     {"check-timeout", VMQ_VALUE_DURATION, "DURATION",
-     .help = "when a checker has hung (default 10 times its usual time, and at least 1m)",
+     .help = "when a checker, a boot or a workload under a fault has hung (default 10 times its usual time, "
+             "and at least 1m)",
      FIELD(check_timeout)},
     {"replay", VMQ_VALUE_PATH, "ARTIFACTS_DIR", .help = "check a failed test's state again",
      .role = VMQ_ROLE_DIRECTORY},
     {"cut", VMQ_VALUE_TEXT, "ID", .help = "with --replay, another of the states that it checked"},
     {0},
 };
+
+static void read_faults(JsonObject *values, VmqPowerPlan *plan)
+{
+    g_auto(GStrv) words = vmq_options_list(values, "fault");
+    for (VmqFaultKind kind = 0; kind < VMQ_N_FAULT_KINDS; kind++)
+        plan->faults[kind] = g_strv_contains((const char *const *)words, vmq_fault_word(kind));
+    plan->faults[VMQ_FAULT_CUT] |= !words[0];
+}
+
+static guint choose_states(const VmqPowerPlan *plan)
+{
+    if (plan->root)
+        return DEFAULT_ROOT_STATES;
+    return plan->faults[VMQ_FAULT_CUT] ? DEFAULT_STATES : DEFAULT_FAULT_STATES;
+}
 
 /* It borrows from both arguments. */
 static VmqPowerPlan read_plan(const char *image, JsonObject *values)
@@ -60,11 +89,14 @@ static VmqPowerPlan read_plan(const char *image, JsonObject *values)
                          .user = vmq_options_text(values, "user"),
                          .size = DEFAULT_SIZE,
                          .sector_size = vmq_options_is(values, "sector-size", "512") ? 512 : 4096,
-                         .states = DEFAULT_STATES,
+                         .disks = 1,
                          .seed = 1,
                          .jobs = MIN(g_get_num_processors(), MOST_DEFAULT_JOBS)};
     vmq_settings_read(vmq_power_test_options, &plan, values);
     vmq_settings_read(vmq_machine_options, &plan.machine, values);
+    read_faults(values, &plan);
+    if (!plan.states)
+        plan.states = choose_states(&plan);
     return plan;
 }
 
@@ -79,7 +111,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(VmqPowerPlan, plan_clear)
 
 static gboolean check_command_lines(JsonObject *values, GError **error)
 {
-    static const char *const names[] = {"workload", "check", "setup"};
+    static const char *const names[] = {"workload", "check", "setup", "recover", "mkfs", "mount"};
     for (gsize i = 0; i < G_N_ELEMENTS(names); i++) {
         const char *line = vmq_options_text(values, names[i]);
         if (!line)
@@ -99,25 +131,41 @@ static gboolean check_atomic_paths(const VmqPowerPlan *plan, GError **error)
         const char *given = plan->atomic.items[i];
         if (!*given || !g_utf8_validate(given, -1, NULL))
             return vmq_fail(error, VMQ_ERROR_BAD_VALUE, "--atomic needs a path, in UTF-8");
-        if (!g_str_equal(paths[i], VMQ_POWER_DIR) && !g_str_has_prefix(paths[i], VMQ_POWER_DIR "/"))
+        if (plan->root && !g_path_is_absolute(given))
+            return vmq_fail(error, VMQ_ERROR_BAD_VALUE, "--atomic: '%s' must be absolute, with --root",
+                            given);
+        if (!plan->root && !g_str_equal(paths[i], VMQ_POWER_DIR) &&
+            !g_str_has_prefix(paths[i], VMQ_POWER_DIR "/"))
             return vmq_fail(error, VMQ_ERROR_BAD_VALUE,
                             "--atomic: '%s' is not in " VMQ_POWER_DIR ", the disk under test", given);
     }
     return TRUE;
 }
 
+static gboolean check_storage(const VmqPowerPlan *plan, JsonObject *values, GError **error)
+{
+    if (plan->root)
+        return vmq_options_refuse(values, "fs size mount-options mkfs mount disks",
+                                  "--root, which adds no disk", error);
+    if (plan->disks > 1 && !plan->mkfs)
+        return vmq_fail(error, VMQ_ERROR_USAGE, "--disks needs --mkfs");
+    if (plan->mount && !vmq_options_refuse(values, "mount-options", "--mount, which gives its own", error))
+        return FALSE;
+    if (plan->size < LEAST_SIZE || plan->size % VMQ_MIB != 0)
+        return vmq_fail(error, VMQ_ERROR_BAD_VALUE, "--size must be a whole number of MiB, and at least 8M");
+    return TRUE;
+}
+
 static gboolean check_plan(const VmqPowerPlan *plan, JsonObject *values, GError **error)
 {
-    if (!plan->workload || (!plan->check && !plan->atomic.count))
+    if (!plan->workload || (!plan->check && !plan->atomic.count && !plan->root))
         return vmq_fail(error, VMQ_ERROR_USAGE,
                         "'vmq power-test' needs --workload and --check or --atomic; or --replay");
     if (!check_atomic_paths(plan, error))
         return FALSE;
     if (vmq_options_text(values, "cut"))
         return vmq_fail(error, VMQ_ERROR_USAGE, "--cut needs --replay");
-    if (plan->size < LEAST_SIZE || plan->size % VMQ_MIB != 0)
-        return vmq_fail(error, VMQ_ERROR_BAD_VALUE, "--size must be a whole number of MiB, and at least 8M");
-    return TRUE;
+    return check_storage(plan, values, error);
 }
 
 static JsonObject *run_test(const VmqCall *call, const VmqTestOptions *options, GError **error)
@@ -166,10 +214,10 @@ static VmqTestResult *replay_from(const VmqCall *call, const VmqTestOptions *opt
 static JsonObject *run_replay(const VmqCall *call, const VmqTestOptions *options, const char *dir,
                               GError **error)
 {
-    if (!vmq_options_refuse(
-            call->options,
-            "setup workload atomic writeback fs size sector-size states seed keep-going dry-run",
-            "--replay, which takes it from the artifacts", error))
+    if (!vmq_options_refuse(call->options,
+                            "setup workload atomic writeback fs size sector-size states seed keep-going "
+                            "dry-run fault root mkfs disks",
+                            "--replay, which takes it from the artifacts", error))
         return NULL;
     if (options->artifacts && is_same_dir(dir, options->artifacts)) {
         vmq_fail(error, VMQ_ERROR_USAGE, "--artifacts would replace the directory that --replay reads");

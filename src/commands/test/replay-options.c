@@ -4,11 +4,11 @@
 #include <string.h>
 
 /* What a replay takes over. Options that name files of the host, or QEMU's own, must be given again. */
-static const char *const kept_options[] = {"fs",       "size",      "mount-options", "sector-size", "setup",
-                                           "workload", "check",     "env",           "user",        "memory",
-                                           "cpus",     "cpu",       "firmware",      "append",      "rtc",
-                                           "disk",     "root-size", "check-timeout", "net",         "cold",
-                                           "video",    "profile",   "atomic",        "package",     NULL};
+static const char *const kept_options[] = {
+    "fs",        "size",          "mount-options", "sector-size", "setup",    "workload", "check",  "env",
+    "user",      "memory",        "cpus",          "cpu",         "firmware", "append",   "rtc",    "disk",
+    "root-size", "check-timeout", "net",           "cold",        "video",    "profile",  "atomic", "package",
+    "recover",   "root",          "mkfs",          "mount",       "disks",    NULL};
 
 static gboolean reaches_out(const char *name, const char *value)
 {

@@ -10,21 +10,30 @@
 #define STATUS_NO_PROGRAM 127
 
 /* Each script gets its values as arguments, so that they stay text. */
-#define FIND_DISK \
-    "for dir in /sys/block/vd*; do read -r serial <$dir/serial; [ \"$serial\" = vmq-data ] && break; done; " \
-    "[ \"$serial\" = vmq-data ] || { echo 'the guest does not see the disk vmq-data' >&2; exit 1; }; " \
-    "disk=/dev/${dir##*/}; "
-#define FORMAT FIND_DISK "\"$@\" $disk"
+#define FIND_DISKS \
+    "VMQ_DISKS=; for vmq_dir in /sys/block/vd*; do read -r vmq_serial <$vmq_dir/serial; " \
+    "case $vmq_serial in vmq-data*) VMQ_DISKS=\"${VMQ_DISKS:+$VMQ_DISKS }/dev/${vmq_dir##*/}\";; esac; " \
+    "done; " \
+    "[ \"$VMQ_DISKS\" ] || { echo 'the guest does not see the disk vmq-data' >&2; exit 1; }; export " \
+    "VMQ_DISKS; "
+#define FIRST_DISK "\"${VMQ_DISKS%% *}\""
+#define MAKE_DIR "[ -d " VMQ_POWER_DIR " ] || mkdir " VMQ_POWER_DIR "; "
+#define FORMAT FIND_DISKS "\"$@\" " FIRST_DISK
 #define MOUNT \
-    FIND_DISK "mount -t \"$1\" -o \"$2\" $disk " VMQ_POWER_DIR " && exit; " \
-              "grep -qw \"$1\" /proc/filesystems || exit " G_STRINGIFY( \
-                  STATUS_NO_DRIVER) "; dmesg | tail -n 8 >&2; exit 1"
+    MAKE_DIR FIND_DISKS "mount -t \"$1\" -o \"$2\" " FIRST_DISK " " VMQ_POWER_DIR " && exit; " \
+                        "grep -qw \"$1\" /proc/filesystems || exit " G_STRINGIFY( \
+                            STATUS_NO_DRIVER) "; dmesg | tail -n 8 >&2; exit 1"
+#define CLOSE VMQ_POWER_PROGRAM " close"
 #define UNMOUNT \
-    "umount " VMQ_POWER_DIR \
-    " 2>/dev/null && exit; for try in 1 2 3 4 5; do for process in /proc/[0-9]*; do " \
-    "ls -l $process/cwd $process/fd $process/map_files 2>/dev/null | grep -qE ' -> " VMQ_POWER_DIR \
-    "(/|$)' && " \
-    "kill -9 ${process#/proc/}; done; umount " VMQ_POWER_DIR " && exit; done; exit 1"
+    CLOSE " && exit; for try in 1 2 3 4 5; do for process in /proc/[0-9]*; do " \
+          "ls -l $process/cwd $process/fd $process/map_files 2>/dev/null | grep -qE ' -> " VMQ_POWER_DIR \
+          "(/|$)' && " \
+          "kill -9 ${process#/proc/}; done; " CLOSE " && exit; done; exit 1"
+/* It is for the file systems at and below $1. */
+#define HOLD_TIMERS \
+    "while read -r _ dir type options _; do case $dir/:$type:$options in " \
+    "\"$1\"*:ext[34]:rw*) mount -o remount,noinit_itable,commit=86400 \"$dir\";; " \
+    "\"$1\"*:btrfs:rw*) mount -o remount,commit=86400 \"$dir\";; esac; done </proc/mounts; sync"
 
 /* The options keep a new file system from doing work in the background, or in proportion to its size. */
 static const struct {
@@ -41,17 +50,55 @@ static const struct {
     [VMQ_FILE_SYSTEM_XFS] = {"xfs", "xfsprogs", "mkfs.xfs -q -K", "rw", NULL},
     [VMQ_FILE_SYSTEM_BTRFS] = {"btrfs", "btrfs-progs", "mkfs.btrfs -q -K", "rw", "commit=86400"},
     [VMQ_FILE_SYSTEM_VFAT] = {"vfat", "dosfstools", "mkfs.vfat", "umask=0", NULL},
+    [VMQ_FILE_SYSTEM_F2FS] = {"f2fs", "f2fs-tools", "mkfs.f2fs -q -t 0", "background_gc=off,nodiscard", NULL},
+    [VMQ_FILE_SYSTEM_EXFAT] = {"exfat", "exfatprogs", "mkfs.exfat", "umask=0", NULL},
 };
 
-const char *vmq_file_system_name(VmqFileSystem fs)
+const char *vmq_power_fs_name(const VmqPowerPlan *plan)
 {
-    g_return_val_if_fail(fs < G_N_ELEMENTS(file_systems), NULL);
-    return file_systems[fs].name;
+    if (plan->root || (plan->mkfs && !VMQ_IS_GIVEN(plan, fs)))
+        return NULL;
+    return file_systems[plan->fs].name;
+}
+
+gboolean vmq_power_has_stable_inodes(const VmqPowerPlan *plan)
+{
+    const char *name = vmq_power_fs_name(plan);
+    return !plan->root && !strstr(name ? name : plan->mkfs, "fat");
 }
 
 VmqTestDisk vmq_power_test_disk(const VmqPowerPlan *plan, gboolean recorded)
 {
-    return (VmqTestDisk){.size = plan->size, .fs = vmq_file_system_name(plan->fs), .recorded = recorded};
+    if (plan->root)
+        return (VmqTestDisk){.are_own = TRUE, .recorded = recorded};
+    return (VmqTestDisk){
+        .size = plan->size, .more = plan->disks - 1, .fs = file_systems[plan->fs].name, .recorded = recorded};
+}
+
+GStrv vmq_power_shell(const VmqPowerPlan *plan, const VmqGuest *guest, const char *line)
+{
+    g_autofree char *whole = g_strconcat(plan->mkfs || plan->mount ? FIND_DISKS : "", line, NULL);
+    return vmq_config_shell(guest->machine->config, whole);
+}
+
+/* Runs the line of --mkfs or --mount as root. If that fails, so does this, with @code. */
+static gboolean run_users_line(VmqGuest *guest, const VmqPowerPlan *plan, const char *option,
+                               const char *line, VmqErrorCode code, gint64 deadline, GError **error)
+{
+    g_auto(GStrv) argv = vmq_power_shell(plan, guest, line);
+    g_autoptr(GString) tail = g_string_new(NULL);
+    const VmqJobSpec spec = {
+        .command = {.argv = (const char *const *)argv, .env = (const char *const *)plan->env},
+        .output = vmq_job_keep_tail,
+        .data = tail};
+    int status = 0;
+    if (!vmq_job_run(guest, &spec, deadline, &status, error))
+        g_prefix_error(error, "%s: ", option);
+    else if (status != 0)
+        vmq_fail(error, code, "%s exited with status %d", option, status);
+    else
+        return TRUE;
+    return vmq_job_add_tail(error, tail);
 }
 
 /* TRUE if the script ran, whatever its @status. */
@@ -69,7 +116,7 @@ static gboolean run_script(VmqGuest *guest, const char *script, const char *cons
     return vmq_job_run(guest, &spec, deadline, status, error);
 }
 
-gboolean vmq_power_format(VmqGuest *guest, const VmqPowerPlan *plan, gint64 deadline, GError **error)
+static gboolean make_file_system(VmqGuest *guest, const VmqPowerPlan *plan, gint64 deadline, GError **error)
 {
     const VmqFileSystem fs = plan->fs;
     g_auto(GStrv) mkfs = g_strsplit(file_systems[fs].mkfs, " ", -1);
@@ -94,6 +141,26 @@ gboolean vmq_power_format(VmqGuest *guest, const VmqPowerPlan *plan, gint64 dead
     return vmq_job_add_tail(error, tail);
 }
 
+gboolean vmq_power_format(VmqGuest *guest, const VmqPowerPlan *plan, gint64 deadline, GError **error)
+{
+    if (!plan->mkfs)
+        return make_file_system(guest, plan, deadline, error);
+    if (!vmq_job_run_quietly(guest, MAKE_DIR, deadline, error))
+        return FALSE;
+    if (!run_users_line(guest, plan, "--mkfs", plan->mkfs, VMQ_ERROR_COMMAND_FAILED, deadline, error))
+        return FALSE;
+    return vmq_power_unmount(guest, deadline, error);
+}
+
+char *vmq_power_mount_line(const VmqPowerPlan *plan)
+{
+    if (plan->mount || vmq_power_fs_name(plan))
+        return g_strdup(plan->mount);
+    g_autofree char *options = g_strjoin(",", "noatime", plan->mount_options, NULL);
+    g_autofree char *quoted = g_shell_quote(options);
+    return g_strconcat("mount -o ", quoted, " " FIRST_DISK " " VMQ_POWER_DIR, NULL);
+}
+
 /* With access times, a workload that only reads would seem to have written. */
 char *vmq_power_mount_options(const VmqPowerPlan *plan, gboolean holds_timers)
 {
@@ -106,15 +173,15 @@ char *vmq_power_mount_options(const VmqPowerPlan *plan, gboolean holds_timers)
     return g_string_free(options, FALSE);
 }
 
-gboolean vmq_power_mount(VmqGuest *guest, const VmqPowerPlan *plan, gboolean holds_timers, gint64 deadline,
-                         GError **error)
+static gboolean mount_plainly(VmqGuest *guest, const VmqPowerPlan *plan, gboolean holds_timers,
+                              gint64 deadline, GError **error)
 {
     const VmqFileSystem fs = plan->fs;
     g_autofree char *all = vmq_power_mount_options(plan, holds_timers);
     g_autoptr(GString) tail = g_string_new(NULL);
     int status = 0;
-    if (!run_script(guest, "[ -d " VMQ_POWER_DIR " ] || mkdir " VMQ_POWER_DIR "; " MOUNT,
-                    (const char *const[]){file_systems[fs].name, all, NULL}, tail, deadline, &status, error))
+    if (!run_script(guest, MOUNT, (const char *const[]){file_systems[fs].name, all, NULL}, tail, deadline,
+                    &status, error))
         return FALSE;
     if (status == STATUS_NO_DRIVER) {
         vmq_fail(error, VMQ_ERROR_MOUNT_FAILED, "the image '%s' lacks the kernel module %s",
@@ -126,6 +193,42 @@ gboolean vmq_power_mount(VmqGuest *guest, const VmqPowerPlan *plan, gboolean hol
         return TRUE;
     vmq_fail(error, VMQ_ERROR_MOUNT_FAILED, "the disk did not mount as %s", file_systems[fs].name);
     return vmq_job_add_tail(error, tail);
+}
+
+gboolean vmq_power_hold_timers(VmqGuest *guest, const VmqPowerPlan *plan, gint64 deadline, GError **error)
+{
+    g_autoptr(GString) tail = g_string_new(NULL);
+    int status = 0;
+    return run_script(guest, HOLD_TIMERS, (const char *const[]){plan->root ? "/" : VMQ_POWER_DIR "/", NULL},
+                      tail, deadline, &status, error);
+}
+
+static gboolean check_mounted(VmqGuest *guest, gint64 deadline, GError **error)
+{
+    g_autoptr(GString) tail = g_string_new(NULL);
+    int status = 0;
+    if (!run_script(guest, "grep -q ' " VMQ_POWER_DIR " ' /proc/mounts", (const char *const[]){NULL}, tail,
+                    deadline, &status, error))
+        return FALSE;
+    if (status != 0)
+        return vmq_fail(error, VMQ_ERROR_MOUNT_FAILED, "--mount has mounted nothing at " VMQ_POWER_DIR);
+    return TRUE;
+}
+
+gboolean vmq_power_mount(VmqGuest *guest, const VmqPowerPlan *plan, gboolean holds_timers, gint64 deadline,
+                         GError **error)
+{
+    g_autofree char *line = vmq_power_mount_line(plan);
+    if (!line)
+        return mount_plainly(guest, plan, holds_timers, deadline, error);
+    if (!vmq_job_run_quietly(guest, MAKE_DIR VMQ_POWER_PROGRAM " rescan", deadline, error))
+        return FALSE;
+    if (!run_users_line(guest, plan, plan->mount ? "--mount" : "mount", line, VMQ_ERROR_MOUNT_FAILED,
+                        deadline, error))
+        return FALSE;
+    if (!check_mounted(guest, deadline, error))
+        return FALSE;
+    return !holds_timers || vmq_power_hold_timers(guest, plan, deadline, error);
 }
 
 /* vfat has no owners, so there chown fails. */

@@ -1,15 +1,27 @@
-/* The disk under test, in a guest. */
+/* The storage under test, in a guest that has the program of guests/power/ where the user's commands make it.
+ */
 #pragma once
 
 #include "src/harness/power/plan.h"
 #include "src/provision/create.h"
 
-/* Such as "ext4". */
-const char *vmq_file_system_name(VmqFileSystem fs);
+/* Such as "ext4"; NULL if vmq does not know what the file system is. */
+const char *vmq_power_fs_name(const VmqPowerPlan *plan);
+
+/* Whether a file keeps its inode's number from one mount to the next. */
+gboolean vmq_power_has_stable_inodes(const VmqPowerPlan *plan);
 
 VmqTestDisk vmq_power_test_disk(const VmqPowerPlan *plan, gboolean recorded);
 
+/* The argv for one of the user's commands. With --mkfs or --mount, it has $VMQ_DISKS. The caller frees it. */
+GStrv vmq_power_shell(const VmqPowerPlan *plan, const VmqGuest *guest, const char *line);
+
+/* Leaves nothing open. */
 gboolean vmq_power_format(VmqGuest *guest, const VmqPowerPlan *plan, gint64 deadline, GError **error);
+
+/* The line that mounts the storage, for vmq_power_shell; NULL if vmq_power_mount_options is all that it
+ * takes. The caller frees it. */
+char *vmq_power_mount_line(const VmqPowerPlan *plan);
 
 /* With @holds_timers, its journal is not committed by the clock. The caller frees them. */
 char *vmq_power_mount_options(const VmqPowerPlan *plan, gboolean holds_timers);
@@ -18,7 +30,11 @@ char *vmq_power_mount_options(const VmqPowerPlan *plan, gboolean holds_timers);
 gboolean vmq_power_mount(VmqGuest *guest, const VmqPowerPlan *plan, gboolean holds_timers, gint64 deadline,
                          GError **error);
 
-/* Kills what still uses it. */
+/* Keeps file systems that vmq did not mount itself from committing by the clock, as far as they let it. */
+gboolean vmq_power_hold_timers(VmqGuest *guest, const VmqPowerPlan *plan, gint64 deadline, GError **error);
+
+/* Kills what still uses the storage, and takes down all that is stacked on its disks. It needs that program.
+ */
 gboolean vmq_power_unmount(VmqGuest *guest, gint64 deadline, GError **error);
 
 /* Gives the mounted disk's top to @user, since programs such as git refuse a directory of another's. */

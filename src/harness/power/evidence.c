@@ -1,7 +1,7 @@
 /* Keeps a state's output, machine and replay, and puts its failure in the result. */
 #include "src/harness/power/evidence.h"
 
-#include "src/harness/power/check/recover.h"
+#include "src/harness/power/check/open-state.h"
 #include "src/harness/power/explain.h"
 #include "src/harness/power/replay/replay-save.h"
 
@@ -21,19 +21,23 @@ void vmq_power_keep_machine(VmqPowerTest *test, const VmqPowerCheck *check)
     const gboolean mounted = vmq_power_open_state(test, check, VMQ_LIFETIME_KEPT, &guest, &error);
     if (guest)
         run->kept = g_strdup(guest->machine->name);
-    if (mounted)
-        vmq_test_result_note(run->result,
-                             "cut %s is at " VMQ_POWER_DIR
-                             ", before any check: vmq shell %s --cwd " VMQ_POWER_DIR,
-                             check->id, run->kept);
+    const char *noun = vmq_power_check_noun(check);
+    if (!mounted)
+        vmq_test_result_note(run->result, "%s %s is on %s, but: %s", noun, check->id,
+                             test->plan->root ? "the machine's disks" : "the disk vmq-data", error->message);
+    else if (test->plan->root)
+        vmq_test_result_note(run->result, "%s %s has booted, before any check: vmq shell %s", noun, check->id,
+                             run->kept);
     else
-        vmq_test_result_note(run->result, "cut %s is on the disk vmq-data, but: %s", check->id,
-                             error->message);
+        vmq_test_result_note(
+            run->result, "%s %s is at " VMQ_POWER_DIR ", before any check: vmq shell %s --cwd " VMQ_POWER_DIR,
+            noun, check->id, run->kept);
 }
 
 const char *vmq_power_keep_replay(VmqPowerTest *test, const VmqPowerCheck *shown)
 {
-    const VmqArtifactDir *dir = vmq_test_run_open_artifacts(test->run, vmq_replay_saved_names);
+    g_auto(GStrv) names = vmq_replay_saved_names(test->plan);
+    const VmqArtifactDir *dir = vmq_test_run_open_artifacts(test->run, (const char *const *)names);
     if (!dir)
         return NULL;
     test->run->result->power->has_replay = TRUE;

@@ -65,6 +65,18 @@ static void run_for_evidence(VmqPowerTest *test, VmqChecker *checker, VmqPowerCh
     test->run->guest = vmq_power_check_run(test, check);
 }
 
+/* Neither a fault's state nor one that takes a boot is minimised. */
+static const VmqPowerCheck *show_as_found(VmqPowerTest *test, VmqChecker *checker,
+                                          const VmqPowerCheck *failed)
+{
+    if (!test->run->guest && !vmq_deadline_passed(test->run->deadline)) {
+        g_autoptr(VmqPowerCheck) again =
+            vmq_power_check_new(failed->id, failed->recording, vmq_crash_state_copy(failed->state));
+        run_for_evidence(test, checker, again);
+    }
+    return failed;
+}
+
 /* Returns the check to show, which the test owns. */
 static const VmqPowerCheck *minimise(VmqPowerTest *test, VmqChecker *checker, const VmqPowerCheck *failed)
 {
@@ -103,7 +115,9 @@ gboolean vmq_power_show_failures(VmqPowerTest *test, VmqChecker *checker, VmqPow
     if (vmq_quota_is_capped())
         vmq_power_discard_machine(test->run);
     list_failures(test, checker);
-    const VmqPowerCheck *shown = minimise(test, checker, first);
+    const gboolean can_minimise = !test->plan->root && !vmq_recording_has_fault(first->recording);
+    const VmqPowerCheck *shown =
+        can_minimise ? minimise(test, checker, first) : show_as_found(test, checker, first);
     vmq_checker_make_room(checker);
     const char *dir = vmq_power_keep_replay(test, shown);
     if (dir)

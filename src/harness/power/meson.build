@@ -1,11 +1,9 @@
 vmq_sources += files(
-  'choose.c',
+  'boot.c',
   'disk.c',
   'evidence.c',
   'explain.c',
-  'explore.c',
   'failure.c',
   'machine.c',
   'power-test.c',
-  'weak.c',
 )

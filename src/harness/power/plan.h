@@ -3,13 +3,16 @@
 
 #include "guests/machine-options.h"
 #include "guests/power/protocol.h"
+#include "src/harness/fault.h"
 
-#define VMQ_FILE_SYSTEM_CHOICES "ext4|xfs|btrfs|vfat"
+#define VMQ_FILE_SYSTEM_CHOICES "ext4|xfs|btrfs|vfat|f2fs|exfat"
 typedef enum {
     VMQ_FILE_SYSTEM_EXT4,
     VMQ_FILE_SYSTEM_XFS,
     VMQ_FILE_SYSTEM_BTRFS,
     VMQ_FILE_SYSTEM_VFAT,
+    VMQ_FILE_SYSTEM_F2FS,
+    VMQ_FILE_SYSTEM_EXFAT,
 } VmqFileSystem;
 
 #define VMQ_WRITEBACK_CHOICES "all|natural"
@@ -26,16 +29,22 @@ typedef struct {
 
     char *setup;        /* or NULL */
     char *workload;     /* a replay needs none */
-    char *check;        /* NULL if the next is not empty */
+    char *recover;      /* or NULL */
+    char *check;        /* NULL if the next is not empty, or the machine's own disks are under test */
     VmqTextList atomic; /* paths, as the user gave them */
     GStrv env;
     const char *user; /* NULL for root */
 
+    gboolean root; /* the machine's own disks are under test, so none is added */
+    char *mkfs;    /* NULL to make the file system @fs */
+    char *mount;   /* or NULL */
+    guint disks;   /* that are added */
     VmqFileSystem fs;
-    guint64 size;
+    guint64 size;        /* of each */
     guint sector_size;   /* in bytes: where a write can tear */
     char *mount_options; /* or NULL */
 
+    gboolean faults[VMQ_N_FAULT_KINDS]; /* at least one is set */
     VmqWriteback writeback;
     gboolean isolate;
     guint states; /* the most that are covered */

@@ -7,9 +7,10 @@
 #include "src/harness/power/check/fresh-check.h"
 #include "src/harness/power/disk.h"
 #include "src/harness/power/evidence.h"
-#include "src/harness/power/explore.h"
+#include "src/harness/power/explore/explore.h"
 #include "src/harness/power/machine.h"
 #include "src/harness/power/record/record.h"
+#include "src/harness/power/record/runner.h"
 #include "src/imaging/first-use.h"
 #include "src/session/files/programs.h"
 
@@ -19,12 +20,12 @@ static VmqPowerTest begin_test(const VmqTestOptions *options, const VmqPowerPlan
 {
     VmqTestRun *run = vmq_test_run_new(options);
     run->result->image = g_strdup(image);
-    run->result->power = vmq_power_findings_new(vmq_file_system_name(plan->fs));
+    run->result->power = vmq_power_findings_new(vmq_power_fs_name(plan));
     return (VmqPowerTest){.run = run,
                           .plan = plan,
                           .image = image,
                           .recordings = g_ptr_array_new_with_free_func((GDestroyNotify)vmq_recording_free),
-                          .isolates = plan->isolate,
+                          .isolates = plan->isolate || plan->root,
                           .checks = g_ptr_array_new_with_free_func((GDestroyNotify)vmq_power_check_free)};
 }
 
@@ -117,7 +118,7 @@ static gboolean record_and_explore(VmqPowerTest *test, GError **error)
 VmqTestResult *vmq_power_test_run(const VmqTestOptions *options, const VmqPowerPlan *plan,
                                   const VmqStoredOptions *stored)
 {
-    g_return_val_if_fail(plan->workload && (plan->check || plan->atomic.count), NULL);
+    g_return_val_if_fail(plan->workload && (plan->check || plan->atomic.count || plan->root), NULL);
     g_return_val_if_fail(plan->states > 0 && plan->jobs > 0, NULL);
     g_return_val_if_fail(stored && stored->values, NULL);
     VmqPowerTest test = begin_test(options, plan, plan->image ? plan->image : VMQ_DEFAULT_IMAGE);
@@ -127,15 +128,49 @@ VmqTestResult *vmq_power_test_run(const VmqTestOptions *options, const VmqPowerP
     return finish_test(&test, error);
 }
 
-static void note_differences(VmqPowerTest *test, const VmqReplayRequest *request)
+/* A state of a machine's own disks is only what was written over them. */
+static gboolean compare_machines(VmqPowerTest *test, const VmqReplayRequest *request, GError **error)
 {
     VmqTestResult *result = test->run->result;
-    if (!vmq_replay_matches_image(request->replay, test->run->options->context, test->image,
-                                  &test->plan->machine))
+    const gboolean is_same = vmq_replay_matches_image(request->replay, test->run->options->context,
+                                                      test->image, &test->plan->machine);
+    if (!is_same && test->plan->root)
+        return vmq_fail(
+            error, VMQ_ERROR_CHECKSUM_MISMATCH,
+            "the image '%s' is not the one on which this was recorded, and --root needs that very one",
+            test->image);
+    if (test->plan->root && g_strv_contains(request->missing, "disk"))
+        return vmq_fail(error, VMQ_ERROR_USAGE,
+                        "the recorded run had a --disk that is a file; give each --disk again, unchanged");
+    if (!is_same)
         vmq_test_result_note(result, "the image '%s' is not the one on which this was recorded", test->image);
     for (const char *const *name = request->missing; *name; name++)
         vmq_test_result_note(
             result, "the recorded run had a --%s that a replay does not take over; give it again", *name);
+    return TRUE;
+}
+
+/* A workload that hung or brought the guest down has left nothing on the disks to show that, so it is run
+ * again. Returns the check of that run, which the test owns. */
+static VmqPowerCheck *run_fault_again(VmqPowerTest *test, const VmqPowerCheck *stored, GError **error)
+{
+    if (!test->plan->workload) {
+        vmq_fail(error, VMQ_ERROR_RECORD_DAMAGED, "the artifacts are damaged: the workload is missing");
+        return NULL;
+    }
+    VmqRecording *recording = vmq_recording_new_like(stored->recording);
+    g_ptr_array_add(test->recordings, recording);
+    g_autoptr(VmqRunner) runner = vmq_runner_new(test);
+    if (!make_scratch(test, error) || !vmq_runner_record(runner, recording, VMQ_RUN_AFRESH, error))
+        return NULL;
+    if (!vmq_recording_fault_has_fired(recording)) {
+        vmq_fail(error, VMQ_ERROR_NOTHING_TO_EXPLORE, "the fault did not fire this time");
+        return NULL;
+    }
+    test->run->guest = vmq_runner_take_wreck(runner);
+    VmqPowerCheck *check = vmq_power_check_new(stored->id, recording, vmq_recording_end_state(recording));
+    g_ptr_array_add(test->checks, check);
+    return check;
 }
 
 static gboolean replay(VmqPowerTest *test, const VmqReplayRequest *request, GError **error)
@@ -147,22 +182,28 @@ static gboolean replay(VmqPowerTest *test, const VmqReplayRequest *request, GErr
     if (!check)
         return FALSE;
     g_ptr_array_add(test->checks, check);
-    note_differences(test, request);
+    if (!compare_machines(test, request, error))
+        return FALSE;
     /* They are the replay's own copies, or were given again, so they are not frozen. */
     for (const char *const *path = vmq_text_list_strv(&test->plan->machine.puts); *path; path++)
         vmq_text_list_add(&test->puts, *path);
     for (const char *const *path = vmq_text_list_strv(&test->plan->machine.programs); *path; path++)
         vmq_text_list_add(&test->programs, *path);
     vmq_power_set_check_time(test, REPLAY_CHECK_TIME);
+    if (vmq_recording_has_fault(check->recording) && check->recording->status < 0)
+        check = run_fault_again(test, check, error);
+    if (!check)
+        return FALSE;
     /* The diagnosis comes first, so that there is one machine at a time. */
     g_autoptr(VmqChecker) checker = vmq_checker_new(test);
     vmq_checker_diagnose(checker, check);
     g_clear_pointer(&checker, vmq_checker_free);
-    run->guest = vmq_power_check_run(test, check);
+    VmqGuest *guest = vmq_power_check_run(test, check);
+    run->guest = guest ? guest : run->guest;
     if (!vmq_power_require_pass(test, check, error))
         return FALSE;
     vmq_power_keep_machine(test, check);
-    run->result->summary = g_strdup_printf("cut %s passes", check->id);
+    run->result->summary = g_strdup_printf("%s %s passes", vmq_power_check_noun(check), check->id);
     vmq_test_run_pass(run, "%s", run->result->summary);
     return TRUE;
 }

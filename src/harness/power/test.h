@@ -28,7 +28,7 @@ typedef struct {
     const VmqPowerPlan *plan;
     const VmqStoredOptions *stored; /* NULL in a replay, which saves no other */
     const char *image;              /* the plan's, or the default */
-    VmqScratch *scratch;            /* holds a new log and the files to put; NULL in a replay */
+    VmqScratch *scratch;            /* holds new logs and the files to put; NULL in most replays */
     VmqTextList puts;               /* the paths of those files, in place of the plan's */
     VmqTextList programs;           /* likewise */
 
@@ -36,8 +36,9 @@ typedef struct {
     const char *untraced_because; /* why the workload does not bear a tracer, or NULL */
     gboolean isolates;            /* each state gets a fresh machine */
     GPtrArray *checks; /* VmqPowerCheck, in the order in which they were chosen; a minimised one comes last */
-    GTimeSpan check_time; /* what a checker is given before it counts as hung */
-    GTimeSpan usual_time; /* what it took on the cleanly unmounted disk; 0 if that is not known */
+    GTimeSpan check_time;      /* what a checker is given before it counts as hung */
+    GTimeSpan usual_time;      /* what it took on the cleanly unmounted disk; 0 if that is not known */
+    GTimeSpan usual_boot_time; /* of that disk, where the machine's own are under test; likewise */
     VmqMachineConfig
         *first_config; /* of the first machine, which the others must be like; NULL in a replay */
 } VmqPowerTest;

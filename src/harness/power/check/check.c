@@ -1,7 +1,10 @@
 /* Holds what became of one crash state. */
 #include "src/harness/power/check/check.h"
 
+#include "src/harness/power/trace/atomic.h"
 #include "src/harness/result.h"
+
+#include <string.h>
 
 VmqPowerCheck *vmq_power_check_new(const char *id, const VmqRecording *recording, VmqCrashState *state)
 {
@@ -46,4 +49,45 @@ void vmq_power_check_reset(VmqPowerCheck *check)
 guint vmq_power_check_promises(const VmqPowerCheck *check)
 {
     return vmq_crash_promises_at(check->recording->promise_cuts, check->promises_cut);
+}
+
+const char *vmq_power_check_noun(const VmqPowerCheck *check)
+{
+    return vmq_recording_has_fault(check->recording) ? "fault" : "cut";
+}
+
+static const char *next_line(const GString *lines, const char *line)
+{
+    return (const char *)memchr(line, '\n', lines->str + lines->len - line) + 1;
+}
+
+/* How far the promises of a run under a fault have got among those of its origin. It may have left some out.
+ * A line that the origin lacks stands for the next one. */
+static guint count_in_origin(const VmqRecording *recording)
+{
+    const GString *own = recording->promised;
+    const GString *usual = recording->origin->promised;
+    const char *const end = usual->str + usual->len;
+    const char *reached = usual->str;
+    guint count = 0;
+    for (const char *line = own->str; line < own->str + own->len && reached < end;
+         line = next_line(own, line)) {
+        const gssize length = next_line(own, line) - line;
+        const char *match = reached;
+        guint skipped = 0;
+        for (; match < end && (end - match < length || memcmp(match, line, length) != 0); skipped++)
+            match = next_line(usual, match);
+        count += match < end ? skipped + 1 : 1;
+        reached = next_line(usual, match < end ? match : reached);
+    }
+    return count;
+}
+
+gboolean vmq_power_check_atomic(VmqPowerCheck *check, VmqListing *found, GError **error)
+{
+    const VmqRecording *recording = check->recording;
+    const VmqFsTrace *versions = recording->origin ? recording->origin->trace : recording->trace;
+    const guint promises =
+        vmq_recording_has_fault(recording) ? count_in_origin(recording) : vmq_power_check_promises(check);
+    return vmq_atomic_check(versions, promises, found, &check->culprit, error);
 }

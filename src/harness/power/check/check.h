@@ -19,6 +19,7 @@ struct VmqPowerCheck {
     const char *culprit; /* the file that --atomic refused, or NULL */
     GString *output;     /* the end of what the checker printed in a fresh machine */
     GTimeSpan duration;
+    GTimeSpan boot_time;     /* the part of that until the state was open */
     VmqDiagnosis *diagnosis; /* or NULL */
 };
 
@@ -32,6 +33,12 @@ void vmq_power_check_reset(VmqPowerCheck *check);
 
 /* How many promises its checker is given. */
 guint vmq_power_check_promises(const VmqPowerCheck *check);
+
+/* "cut" or "fault". */
+const char *vmq_power_check_noun(const VmqPowerCheck *check);
+
+/* The check of --atomic on what was @found, which sets the culprit. */
+gboolean vmq_power_check_atomic(VmqPowerCheck *check, VmqListing *found, GError **error);
 
 /* Neither holds for a check that has not been run, or could not be: a failure is the guest's doing. */
 gboolean vmq_power_check_has_passed(const VmqPowerCheck *check);

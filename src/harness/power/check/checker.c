@@ -3,14 +3,20 @@
 
 #include "src/harness/power/check/fresh-check.h"
 #include "src/harness/power/check/inspector.h"
+#include "src/harness/power/disk.h"
 #include "src/harness/power/machine.h"
-#include "src/harness/power/trace/atomic.h"
 #include "src/harness/power/trace/diagnose.h"
+#include "src/harness/power/trace/exposure.h"
+#include "src/harness/power/trace/mishandling.h"
 #include "src/machine/quota.h"
 
 struct VmqChecker {
     const VmqPowerTest *test;
     VmqInspector *inspector; /* NULL while it has none */
+
+    /* The first check that has failed in a fresh machine of its own, and that machine; or NULL. */
+    const VmqPowerCheck *failed;
+    VmqGuest *witness;
 };
 
 VmqChecker *vmq_checker_new(const VmqPowerTest *test)
@@ -28,6 +34,7 @@ static void drop_inspector(VmqChecker *checker)
 void vmq_checker_free(VmqChecker *checker)
 {
     drop_inspector(checker);
+    g_clear_pointer(&checker->witness, vmq_guest_free);
     g_free(checker);
 }
 
@@ -38,8 +45,17 @@ gboolean vmq_checker_has_machine(const VmqChecker *checker)
 
 void vmq_checker_make_room(VmqChecker *checker)
 {
-    if (vmq_quota_is_capped())
-        drop_inspector(checker);
+    if (!vmq_quota_is_capped())
+        return;
+    drop_inspector(checker);
+    g_clear_pointer(&checker->witness, vmq_guest_free);
+}
+
+VmqGuest *vmq_checker_take_witness(VmqChecker *checker, const VmqPowerCheck *failed)
+{
+    if (checker->failed != failed)
+        g_clear_pointer(&checker->witness, vmq_guest_free);
+    return g_steal_pointer(&checker->witness);
 }
 
 static gboolean obtain_inspector(VmqChecker *checker, GError **error)
@@ -62,8 +78,20 @@ static gboolean check_atomic(VmqChecker *checker, VmqPowerCheck *check, GError *
     for (char **path = paths; *path; path++)
         if (!vmq_inspector_list(checker->inspector, *path, TRUE, found, error))
             return FALSE;
-    return vmq_atomic_check(check->recording->trace, vmq_power_check_promises(check), found, &check->culprit,
-                            error);
+    return vmq_power_check_atomic(check, found, error);
+}
+
+/* Runs the @line of --recover or --check, if there is one. If that fails, so does this, with @code. */
+static gboolean run_command(VmqChecker *checker, const char *line, const VmqPowerCheck *check,
+                            VmqErrorCode code, GError **error)
+{
+    guint64 status = 0;
+    if (line && !vmq_inspector_run(checker->inspector, line, check, &status, error))
+        return FALSE;
+    if (status != 0)
+        return vmq_fail(error, code, "%s exited with status %" G_GUINT64_FORMAT,
+                        code == VMQ_ERROR_CHECK_FAILED ? "--check" : "--recover", status);
+    return TRUE;
 }
 
 static gboolean inspect(VmqChecker *checker, VmqPowerCheck *check, VmqTwinFunc find_twin, gpointer data,
@@ -71,38 +99,41 @@ static gboolean inspect(VmqChecker *checker, VmqPowerCheck *check, VmqTwinFunc f
 {
     const VmqPowerPlan *plan = checker->test->plan;
     guint64 digest = 0;
-    if (!vmq_inspector_recover(checker->inspector, check, &digest, error))
+    if (!vmq_inspector_mount(checker->inspector, check, &digest, error))
         return FALSE;
     if (!digest)
         return vmq_fail(error, VMQ_ERROR_MOUNT_FAILED, "the disk did not mount");
     check->same_as = find_twin ? find_twin(check, digest, data) : NULL;
     if (check->same_as)
         return TRUE;
+    if (!run_command(checker, plan->recover, check, VMQ_ERROR_RECOVER_FAILED, error))
+        return FALSE;
     if (plan->atomic.count && !check_atomic(checker, check, error))
         return FALSE;
-    guint64 status = 0;
-    if (plan->check && !vmq_inspector_run_checker(checker->inspector, check, &status, error))
-        return FALSE;
-    if (status != 0)
-        return vmq_fail(error, VMQ_ERROR_CHECK_FAILED, "--check exited with status %" G_GUINT64_FORMAT,
-                        status);
-    return TRUE;
+    return run_command(checker, plan->check, check, VMQ_ERROR_CHECK_FAILED, error);
 }
 
 static gboolean is_refusal(const GError *error)
 {
-    return vmq_error_is(error, VMQ_ERROR_CHECK_FAILED) || vmq_error_is(error, VMQ_ERROR_MOUNT_FAILED);
+    return vmq_error_is(error, VMQ_ERROR_CHECK_FAILED) || vmq_error_is(error, VMQ_ERROR_MOUNT_FAILED) ||
+           vmq_error_is(error, VMQ_ERROR_RECOVER_FAILED);
 }
 
+/* A state that does not boot can take minutes to show that, so its machine is kept for the artifacts. */
 static void check_afresh(VmqChecker *checker, VmqPowerCheck *check)
 {
+    const VmqPowerPlan *plan = checker->test->plan;
     vmq_checker_make_room(checker);
     g_autoptr(VmqGuest) guest = vmq_power_check_run(checker->test, check);
+    if (plan->root && !checker->witness && vmq_power_check_has_failed(check)) {
+        checker->failed = check;
+        checker->witness = g_steal_pointer(&guest);
+    }
 }
 
 void vmq_checker_cover(VmqChecker *checker, VmqPowerCheck *check, VmqTwinFunc find_twin, gpointer data)
 {
-    if (checker->test->isolates) {
+    if (checker->test->isolates || check->recording->mishap) {
         check_afresh(checker, check);
         return;
     }
@@ -126,6 +157,8 @@ void vmq_checker_try(VmqChecker *checker, VmqPowerCheck *check)
     vmq_checker_cover(checker, check, NULL, NULL);
     if (check->is_suspect && !is_refusal(check->error))
         check_afresh(checker, check);
+    if (checker->failed == check)
+        g_clear_pointer(&checker->witness, vmq_guest_free);
 }
 
 /* A state that is mounted for its diagnosis. */
@@ -163,35 +196,74 @@ static gboolean was_opened(guint64 inode, gpointer data)
 /* A checker that needs a fresh machine, or has hung or brought down its own, is not run again for this. */
 static gboolean is_worth_watching(const VmqPowerTest *test, const VmqPowerCheck *check)
 {
-    if (!test->plan->check || test->isolates || check->culprit)
+    if (!test->plan->check || test->plan->recover || test->isolates || check->culprit)
         return FALSE;
     return !check->error || is_refusal(check->error);
 }
 
-void vmq_checker_diagnose(VmqChecker *checker, VmqPowerCheck *check)
+/* Mounts the state, and lists it in @found. FALSE if there is nothing to look at. */
+static gboolean open_for_diagnosis(VmqChecker *checker, VmqPowerCheck *check, VmqListing *found)
 {
-    if (check->diagnosis || !check->recording->trace || vmq_error_is(check->error, VMQ_ERROR_MOUNT_FAILED) ||
+    const VmqPowerPlan *plan = checker->test->plan;
+    if (plan->root || check->recording->mishap || vmq_error_is(check->error, VMQ_ERROR_MOUNT_FAILED) ||
         vmq_deadline_passed(checker->test->run->deadline) || !obtain_inspector(checker, NULL))
-        return;
+        return FALSE;
     guint64 digest = 0;
-    g_autoptr(VmqListing) found = vmq_listing_new();
-    if (!vmq_inspector_recover(checker->inspector, check, &digest, NULL) || !digest ||
+    if (!vmq_inspector_mount(checker->inspector, check, &digest, NULL) || !digest ||
         !vmq_inspector_list(checker->inspector, VMQ_POWER_DIR, FALSE, found, NULL)) {
         drop_inspector(checker);
-        return;
+        return FALSE;
     }
-    if (checker->test->plan->atomic.count)
+    if (plan->atomic.count && !plan->recover)
         check_atomic(checker, check, NULL);
+    return TRUE;
+}
+
+/* How many promises came before the fault. */
+static guint count_untroubled_promises(const VmqRecording *recording)
+{
+    const GArray *failures = recording->trace->failures;
+    if (failures->len)
+        return g_array_index(failures, VmqFailedCall, 0).call.promises;
+    return vmq_crash_promises_at(recording->promise_cuts, vmq_recording_fault_cut(recording));
+}
+
+/* @scene is NULL if the files could not be looked at. */
+static VmqDiagnosis *diagnose_fault(const VmqPowerCheck *check, const VmqCrashScene *scene)
+{
+    const VmqRecording *recording = check->recording;
+    VmqDiagnosis *diagnosis = vmq_diagnosis_new();
+    if (scene)
+        vmq_diagnose_files(scene, diagnosis);
+    g_autofree char *promise = vmq_recording_promise(recording, count_untroubled_promises(recording) + 1);
+    vmq_diagnose_mishandling(&(VmqFaultScene){recording->trace, check->culprit, promise, recording->status},
+                             diagnosis);
+    return diagnosis;
+}
+
+void vmq_checker_diagnose(VmqChecker *checker, VmqPowerCheck *check)
+{
+    const VmqRecording *recording = check->recording;
+    if (check->diagnosis || !recording->trace)
+        return;
+    g_autoptr(VmqListing) found = vmq_listing_new();
+    const gboolean is_open = open_for_diagnosis(checker, check, found);
     Examination examination = {.checker = checker, .check = check};
-    const VmqCrashScene scene = {.trace = check->recording->trace,
+    const VmqCrashScene scene = {.trace = recording->trace,
                                  .cut = check->state->cut,
-                                 .promises = vmq_power_check_promises(check),
+                                 .promises = recording->first_cut ? 0 : vmq_power_check_promises(check),
                                  .found = found,
                                  .culprit = check->culprit,
-                                 .has_stable_inodes = checker->test->plan->fs != VMQ_FILE_SYSTEM_VFAT,
+                                 .has_stable_inodes = vmq_power_has_stable_inodes(checker->test->plan),
                                  .has_bytes = has_bytes,
                                  .was_opened = is_worth_watching(checker->test, check) ? was_opened : NULL,
                                  .data = &examination};
-    check->diagnosis = vmq_diagnose(&scene);
-    release(checker);
+    if (vmq_recording_has_fault(recording))
+        check->diagnosis = diagnose_fault(check, is_open ? &scene : NULL);
+    else if (checker->test->plan->root)
+        check->diagnosis = vmq_diagnose_exposure(recording->trace, check->state->cut);
+    else if (is_open)
+        check->diagnosis = vmq_diagnose(&scene);
+    if (is_open)
+        release(checker);
 }

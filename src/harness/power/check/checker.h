@@ -24,6 +24,9 @@ void vmq_checker_make_room(VmqChecker *checker);
  * which may be NULL, gives another check, this one is only made the same as that. */
 void vmq_checker_cover(VmqChecker *checker, VmqPowerCheck *check, VmqTwinFunc find_twin, gpointer data);
 
+/* The fresh machine in which it has seen @failed fail, for the caller to free; or NULL. It keeps no other. */
+VmqGuest *vmq_checker_take_witness(VmqChecker *checker, const VmqPowerCheck *failed);
+
 /* For a check that is no part of the verdict. A failure may stay suspect, but any other trouble is settled in
  * a fresh machine. */
 void vmq_checker_try(VmqChecker *checker, VmqPowerCheck *check);

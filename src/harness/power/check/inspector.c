@@ -1,14 +1,8 @@
 /* Sends the inspector its requests, and writes each state underneath it while the disk is not mounted. */
 #include "src/harness/power/check/inspector.h"
 
-#include "images/crash/disk.h"
-#include "src/base/default-timeouts.h"
-#include "src/base/platform.h"
 #include "src/harness/power/disk.h"
 #include "src/harness/power/machine.h"
-#include "src/session/usable.h"
-
-#include <fcntl.h>
 
 #define MOST_RECORD_SIZE VMQ_MIB
 #define MOST_ENTRIES 4000000
@@ -98,17 +92,11 @@ static gboolean ask(VmqInspector *inspector, guint64 *answer, GError **error)
 static gboolean start_program(VmqInspector *inspector, GError **error)
 {
     const VmqPowerPlan *plan = inspector->test->plan;
-    g_autofree char *mount_options = vmq_power_mount_options(plan, FALSE);
-    g_auto(GStrv) checker = vmq_config_shell(inspector->guest->machine->config, plan->check);
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add_many(builder, VMQ_POWER_PROGRAM, "inspect", vmq_file_system_name(plan->fs),
-                            mount_options, NULL);
-    g_strv_builder_addv(builder, (const char **)checker);
-    g_auto(GStrv) argv = g_strv_builder_end(builder);
+    const char *const argv[] = {VMQ_POWER_PROGRAM, "inspect", NULL};
     g_auto(GStrv) env = g_environ_setenv(vmq_power_checker_environment(plan), "PWD", VMQ_POWER_DIR, TRUE);
-    const VmqJobSpec spec = {.command = {.argv = (const char *const *)argv,
+    const VmqJobSpec spec = {.command = {.argv = argv,
                                          .env = (const char *const *)env,
-                                         .cwd = "/",
+                                         .cwd = plan->mount ? NULL : "/",
                                          .user = plan->user,
                                          .want_stdin = TRUE},
                              .output = take_output,
@@ -123,11 +111,8 @@ VmqInspector *vmq_inspector_new(const VmqPowerTest *test, GError **error)
 {
     g_autoptr(VmqInspector) inspector = g_new(VmqInspector, 1);
     *inspector = (VmqInspector){.test = test, .request = g_string_new(NULL), .record = g_string_new(NULL)};
-    gint64 deadline = vmq_test_run_limit(test->run, VMQ_BOOT_TIME);
-    inspector->guest = vmq_power_machine_new(test, VMQ_LIFETIME_LEASED, FALSE, &deadline, error);
-    if (!inspector->guest || !vmq_guest_await_usable(inspector->guest, test->plan->user, deadline, error))
-        return NULL;
-    if (!vmq_power_put_program(test, inspector->guest, deadline, error))
+    inspector->guest = vmq_power_machine_start(test, FALSE, error);
+    if (!inspector->guest)
         return NULL;
     /* A guest that has booted has read the disk, for a partition table. */
     if (!start_program(inspector, error) || !vmq_inspector_release(inspector, error))
@@ -144,22 +129,33 @@ void vmq_inspector_free(VmqInspector *inspector)
     g_free(inspector);
 }
 
-static gboolean write_state(const VmqInspector *inspector, const VmqPowerCheck *check, GError **error)
+/* Ends a request with the words that run the user's @line. */
+static void append_command(VmqInspector *inspector, const char *line)
 {
-    g_autofree char *disk = vmq_machine_path(inspector->guest->machine, VMQ_FILE_DATA);
-    g_auto(VmqFd) fd = open(disk, O_WRONLY | O_CLOEXEC);
-    if (fd < 0 || !vmq_platform_blank(fd, inspector->test->plan->size))
-        return vmq_fail_errno(error, "cannot write '%s'", disk);
-    return vmq_crash_write_raw(check->recording->model, check->state, disk, error);
+    g_auto(GStrv) argv = vmq_power_shell(inspector->test->plan, inspector->guest, line);
+    for (char **word = argv; *word; word++)
+        vmq_words_append(inspector->request, *word);
+    g_string_append_c(inspector->request, '\n');
 }
 
-gboolean vmq_inspector_recover(VmqInspector *inspector, const VmqPowerCheck *check, guint64 *digest,
-                               GError **error)
+gboolean vmq_inspector_mount(VmqInspector *inspector, const VmqPowerCheck *check, guint64 *digest,
+                             GError **error)
 {
-    if (!write_state(inspector, check, error))
+    const VmqPowerPlan *plan = inspector->test->plan;
+    if (!vmq_power_write_state(inspector->guest->machine,
+                               &(VmqDiskState){check->recording->model, check->state}, error))
         return FALSE;
     g_debug("%s: waiting for the cut '%s' to mount", inspector->guest->machine->name, check->id);
-    g_string_assign(inspector->request, "recover\n");
+    g_autofree char *line = vmq_power_mount_line(plan);
+    g_string_assign(inspector->request, line ? "open" : "mount");
+    if (line) {
+        append_command(inspector, line);
+    } else {
+        g_autofree char *options = vmq_power_mount_options(plan, FALSE);
+        vmq_words_append(inspector->request, vmq_power_fs_name(plan));
+        vmq_words_append(inspector->request, options);
+        g_string_append_c(inspector->request, '\n');
+    }
     return ask(inspector, digest, error);
 }
 
@@ -185,26 +181,27 @@ gboolean vmq_inspector_hash(VmqInspector *inspector, const char *path, guint64 o
     return ask(inspector, hash, error);
 }
 
-static gboolean ask_checker(VmqInspector *inspector, const char *request, const VmqPowerCheck *check,
-                            guint64 *status, GError **error)
+static gboolean ask_checker(VmqInspector *inspector, const char *request, const char *line,
+                            const VmqPowerCheck *check, guint64 *status, GError **error)
 {
     const gsize size = vmq_recording_promised_by(check->recording, check->promises_cut);
     g_debug("%s: waiting for the checker", inspector->guest->machine->name);
-    g_string_printf(inspector->request, "%s %" G_GSIZE_FORMAT "\n", request, size);
+    g_string_printf(inspector->request, "%s %" G_GSIZE_FORMAT, request, size);
+    append_command(inspector, line);
     g_string_append_len(inspector->request, check->recording->promised->str, (gssize)size);
     return ask(inspector, status, error);
 }
 
-gboolean vmq_inspector_run_checker(VmqInspector *inspector, const VmqPowerCheck *check, guint64 *status,
-                                   GError **error)
+gboolean vmq_inspector_run(VmqInspector *inspector, const char *line, const VmqPowerCheck *check,
+                           guint64 *status, GError **error)
 {
-    return ask_checker(inspector, "check", check, status, error);
+    return ask_checker(inspector, "check", line, check, status, error);
 }
 
 gboolean vmq_inspector_watch_checker(VmqInspector *inspector, const VmqPowerCheck *check, GError **error)
 {
     guint64 status = 0;
-    return ask_checker(inspector, "watch", check, &status, error);
+    return ask_checker(inspector, "watch", inspector->test->plan->check, check, &status, error);
 }
 
 gboolean vmq_inspector_was_opened(VmqInspector *inspector, guint64 inode, gboolean *was_opened,

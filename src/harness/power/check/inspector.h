@@ -13,16 +13,18 @@ void vmq_inspector_free(VmqInspector *inspector);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(VmqInspector, vmq_inspector_free)
 
 /* Mounts @check's state, and sets the @digest of its files; to 0 if the file system refuses it. */
-gboolean vmq_inspector_recover(VmqInspector *inspector, const VmqPowerCheck *check, guint64 *digest,
-                               GError **error);
+gboolean vmq_inspector_mount(VmqInspector *inspector, const VmqPowerCheck *check, guint64 *digest,
+                             GError **error);
 
 /* These are for the state that is mounted. The first adds the absolute @path and what is below it. */
 gboolean vmq_inspector_list(VmqInspector *inspector, const char *path, gboolean hashes, VmqListing *listing,
                             GError **error);
 gboolean vmq_inspector_hash(VmqInspector *inspector, const char *path, guint64 offset, guint32 length,
                             guint64 *hash, GError **error);
-gboolean vmq_inspector_run_checker(VmqInspector *inspector, const VmqPowerCheck *check, guint64 *status,
-                                   GError **error);
+
+/* Runs the @line of --recover or --check, with the promises of @check. */
+gboolean vmq_inspector_run(VmqInspector *inspector, const char *line, const VmqPowerCheck *check,
+                           guint64 *status, GError **error);
 
 /* The first runs the checker only to see which files it opens, and the second asks about one of them. */
 gboolean vmq_inspector_watch_checker(VmqInspector *inspector, const VmqPowerCheck *check, GError **error);

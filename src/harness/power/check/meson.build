@@ -4,6 +4,6 @@ vmq_sources += files(
   'fresh-check.c',
   'inspector.c',
   'minimise.c',
-  'recover.c',
+  'open-state.c',
   'workers.c',
 )

@@ -201,8 +201,8 @@ static void heed_false_alarms(VmqWorkers *team)
     if (first)
         vmq_test_result_note(
             team->test->run->result,
-            "cut %s did not pass in a shared machine, but did in a fresh one, which is what counts",
-            first->id);
+            "%s %s did not pass in a shared machine, but did in a fresh one, which is what counts",
+            vmq_power_check_noun(first), first->id);
     if (team->false_alarms < MOST_FALSE_ALARMS || team->test->isolates)
         return;
     team->test->isolates = TRUE;
@@ -210,6 +210,16 @@ static void heed_false_alarms(VmqWorkers *team)
                          "%u states failed in a shared machine and passed in a fresh one, so the rest had a "
                          "machine each; is the checker repeatable?",
                          team->false_alarms);
+}
+
+VmqGuest *vmq_workers_take_witness(VmqWorkers *team, const VmqPowerCheck *failed)
+{
+    VmqGuest *found = NULL;
+    for (guint i = 0; i < team->test->plan->jobs; i++) {
+        VmqGuest *witness = vmq_checker_take_witness(team->workers[i].checker, failed);
+        found = found ? found : witness;
+    }
+    return found;
 }
 
 gboolean vmq_workers_run(VmqWorkers *team)

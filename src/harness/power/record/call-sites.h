@@ -4,15 +4,18 @@
 #include "src/harness/power/trace/trace.h"
 #include "src/session/guest.h"
 
-/* A table from an object's path in the guest to a set of its addresses. Free it with g_hash_table_unref. */
-typedef GHashTable VmqCallSites;
+/* It can serve many runs of the same programs, and looks each place up once. */
+typedef struct VmqCallSites VmqCallSites;
 
 VmqCallSites *vmq_call_sites_new(void);
+void vmq_call_sites_free(VmqCallSites *sites);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(VmqCallSites, vmq_call_sites_free)
 
 /* One with no object, or beyond the limits, is passed over. */
 void vmq_call_sites_add(VmqCallSites *sites, VmqCallSite site);
 
-/* Appends a `source` record to @records for each line that can be found. Fails, with the first reason, if
- * some object could not be read. */
-gboolean vmq_call_sites_resolve(VmqCallSites *sites, VmqGuest *guest, GString *records, gint64 deadline,
-                                GError **error);
+/* Finds the lines of those that are new. Fails, with the first reason, if some object could not be read. */
+gboolean vmq_call_sites_resolve(VmqCallSites *sites, VmqGuest *guest, gint64 deadline, GError **error);
+
+/* A `source` record for each line that has been found; borrowed. */
+const char *vmq_call_sites_records(const VmqCallSites *sites);

@@ -1,8 +1,8 @@
 /* Gathers the tracer's records. A moment is known by the size that the log had while the guest waited. */
 #include "src/harness/power/record/tracer.h"
 
+#include "src/harness/power/disk.h"
 #include "src/harness/power/machine.h"
-#include "src/harness/power/record/call-sites.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -12,34 +12,38 @@
 struct VmqTracer {
     VmqTestRun *run;
     VmqRecording *recording;
-    const char *log_path;
+    const VmqGuest *guest;
+    char *log_path;
     GStrv argv;
+    GStrv env;
 
     GString *record;       /* the one that has begun to arrive */
     GString *partial;      /* the line that the workload has begun */
     GString *text;         /* the trace, with its marks */
-    GString *sources;      /* the records that go before it */
     GArray *marks;         /* guint64: the log's size at each */
     GArray *promise_marks; /* guint: for each promise, the mark before it */
     VmqCallSites *sites;
     guint unanswered; /* marks */
+    gboolean has_seen_error;
+    gboolean has_ended;
     const char *withdrawal;
     GError *fault;
 };
 
-VmqTracer *vmq_tracer_new(VmqTestRun *run, VmqRecording *recording, const char *log_path)
+VmqTracer *vmq_tracer_new(const VmqGuest *guest, VmqRecording *recording, VmqCallSites *sites,
+                          VmqTestRun *run)
 {
     VmqTracer *tracer = g_new(VmqTracer, 1);
     *tracer = (VmqTracer){.run = run,
                           .recording = recording,
-                          .log_path = log_path,
+                          .guest = guest,
+                          .log_path = vmq_machine_path(guest->machine, VMQ_FILE_WRITES),
                           .record = g_string_new(NULL),
                           .partial = g_string_new(NULL),
                           .text = g_string_new(NULL),
-                          .sources = g_string_new(NULL),
                           .marks = g_array_new(FALSE, FALSE, sizeof(guint64)),
                           .promise_marks = g_array_new(FALSE, FALSE, sizeof(guint)),
-                          .sites = vmq_call_sites_new()};
+                          .sites = sites};
     return tracer;
 }
 
@@ -49,10 +53,10 @@ void vmq_tracer_free(VmqTracer *tracer)
     g_string_free(tracer->record, TRUE);
     g_string_free(tracer->partial, TRUE);
     g_string_free(tracer->text, TRUE);
-    g_string_free(tracer->sources, TRUE);
     g_array_unref(tracer->marks);
     g_array_unref(tracer->promise_marks);
-    g_hash_table_unref(tracer->sites);
+    g_strfreev(tracer->env);
+    g_free(tracer->log_path);
     g_clear_error(&tracer->fault);
     g_free(tracer);
 }
@@ -61,7 +65,7 @@ void vmq_tracer_free(VmqTracer *tracer)
 guint64 vmq_tracer_log_size(const VmqTracer *tracer)
 {
     struct stat status;
-    return stat(tracer->log_path, &status) == 0 ? (guint64)status.st_size : G_MAXUINT64;
+    return stat(tracer->log_path, &status) == 0 ? (guint64)status.st_size : G_MAXINT64;
 }
 
 static void take_mark(VmqTracer *tracer)
@@ -74,6 +78,10 @@ static void take_mark(VmqTracer *tracer)
 
 static void add_promise(VmqTracer *tracer, const char *line, gsize size)
 {
+    if (tracer->recording->first_cut) {
+        vmq_job_keep_tail(VMQ_STREAM_STDOUT, (const guint8 *)line, size, tracer->recording->messages);
+        return;
+    }
     const guint mark = tracer->marks->len - 1;
     g_string_append_len(tracer->recording->promised, line, (gssize)size);
     g_array_append_val(tracer->promise_marks, mark);
@@ -136,6 +144,8 @@ static void take_record(VmqTracer *tracer, const char *record)
             vmq_call_sites_add(tracer->sites, vmq_fs_trace_read_site(&words));
         else if (g_str_equal(kind, "end") && tracer->partial->len)
             take_printed(tracer, "\n", 1);
+        tracer->has_seen_error |= g_str_equal(kind, "error");
+        tracer->has_ended |= g_str_equal(kind, "end");
         g_string_append_printf(tracer->text, "%s\n", record);
     }
 }
@@ -156,8 +166,9 @@ static void take_output(VmqStream stream, const guint8 *bytes, gsize size, gpoin
 {
     VmqTracer *tracer = data;
     if (stream == VMQ_STREAM_STDERR) {
-        tracer->recording->wrote_to_stderr = TRUE;
-        vmq_test_run_take_output(stream, bytes, size, tracer->run);
+        vmq_job_keep_tail(stream, bytes, size, tracer->recording->messages);
+        if (tracer->run)
+            vmq_test_run_take_output(stream, bytes, size, tracer->run);
         return;
     }
     for (gsize i = 0; i < size && !tracer->fault; i++) {
@@ -180,21 +191,50 @@ static void answer_marks(VmqCommand *command, gpointer data)
         vmq_command_kill(command);
 }
 
-VmqJobSpec vmq_tracer_job(VmqTracer *tracer, const VmqPowerPlan *plan, gboolean follows)
+static VmqTraceFlags choose_flags(const VmqRecording *recording, const VmqPowerTest *test,
+                                  gboolean is_contained)
 {
-    const VmqSchedule schedule = tracer->recording->schedule;
-    g_autofree char *classes = g_strdup_printf("%u", schedule.classes);
+    const VmqFaultPoint fault = recording->fault;
+    VmqTraceFlags flags = 0;
+    flags |= recording->schedule.holds_timers ? VMQ_TRACE_HOLDS_TIMERS : 0;
+    flags |= recording->schedule.commits ? VMQ_TRACE_COMMITS : 0;
+    flags |= test->untraced_because ? 0 : VMQ_TRACE_FOLLOWS;
+    flags |= test->plan->root ? VMQ_TRACE_ROOT : 0;
+    flags |= is_contained ? VMQ_TRACE_CONTAINED : 0;
+    flags |= vmq_recording_has_fault(recording) ? VMQ_TRACE_ERRORS : 0;
+    flags |= recording->origin && !recording->first_cut && !test->plan->root ? VMQ_TRACE_DRAINS : 0;
+    if (fault.kind != VMQ_FAULT_FULL)
+        return flags;
+    flags |= fault.lasts ? VMQ_TRACE_STAYS_FULL : 0;
+    flags |= fault.leaves_room ? VMQ_TRACE_LEAVES_ROOM : 0;
+    return flags | VMQ_TRACE_FILLS;
+}
+
+VmqJobSpec vmq_tracer_job(VmqTracer *tracer, const VmqPowerTest *test, gboolean is_contained)
+{
+    const VmqPowerPlan *plan = test->plan;
+    const VmqRecording *recording = tracer->recording;
+    g_autofree char *flags = g_strdup_printf("%u", choose_flags(recording, test, is_contained));
+    g_autofree char *classes = g_strdup_printf("%u", recording->schedule.classes);
+    g_autofree char *calls_before = g_strdup_printf("%u", MAX(recording->fault.number, 1) - 1);
     g_auto(GStrv) paths = vmq_power_atomic_paths(plan);
-    g_auto(GStrv) shell = vmq_config_shell(tracer->run->guest->machine->config, plan->workload);
+    g_auto(GStrv) shell =
+        vmq_power_shell(plan, tracer->guest, recording->first_cut ? plan->recover : plan->workload);
     g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
-    g_strv_builder_add_many(argv, VMQ_POWER_PROGRAM, "trace", schedule.holds_timers ? "1" : "0",
-                            schedule.commits ? "1" : "0", classes, follows ? "1" : "0", NULL);
-    g_strv_builder_addv(argv, (const char **)paths);
+    g_strv_builder_add_many(argv, vmq_power_program(plan), "trace", flags, classes, calls_before, NULL);
+    if (!recording->first_cut && !vmq_recording_has_fault(recording))
+        g_strv_builder_addv(argv, (const char **)paths);
     g_strv_builder_add(argv, "--");
     g_strv_builder_addv(argv, (const char **)shell);
     g_strfreev(tracer->argv);
+    g_strfreev(tracer->env);
     tracer->argv = g_strv_builder_end(argv);
-    return (VmqJobSpec){.command = {.argv = (const char *const *)tracer->argv, .want_stdin = TRUE},
+    tracer->env = recording->first_cut ? vmq_power_checker_environment(plan) : g_strdupv(plan->env);
+    return (VmqJobSpec){.command = {.argv = (const char *const *)tracer->argv,
+                                    .env = (const char *const *)tracer->env,
+                                    .cwd = vmq_power_start_dir(plan),
+                                    .user = plan->user,
+                                    .want_stdin = TRUE},
                         .output = take_output,
                         .feed = answer_marks,
                         .data = tracer};
@@ -217,31 +257,45 @@ guint vmq_tracer_count_promises(const VmqTracer *tracer)
     return tracer->promise_marks->len;
 }
 
-void vmq_tracer_find_sources(VmqTracer *tracer, gint64 deadline)
+gboolean vmq_tracer_has_seen_error(const VmqTracer *tracer)
 {
-    g_autoptr(GError) error = NULL;
-    const gboolean is_whole =
-        vmq_call_sites_resolve(tracer->sites, tracer->run->guest, tracer->sources, deadline, &error);
-    if (!is_whole && !tracer->recording->schedule.commits)
-        vmq_test_result_note(tracer->run->result, "some calls have no source line: %s", error->message);
+    return tracer->has_seen_error;
 }
 
-static guint cut_of_mark(const VmqTracer *tracer, guint mark)
+void vmq_tracer_cut_off(VmqTracer *tracer)
+{
+    if (tracer->has_ended)
+        return;
+    take_record(tracer, "mark");
+    take_record(tracer, "end");
+}
+
+void vmq_tracer_add_version(VmqTracer *tracer, const char *records)
+{
+    g_auto(GStrv) lines = g_strsplit(records, "\n", -1);
+    take_record(tracer, "version");
+    for (char **line = lines; *line; line++)
+        if (g_str_has_prefix(*line, "entry "))
+            take_record(tracer, *line);
+}
+
+static guint cut_of_mark(const VmqTracer *tracer, guint mark, guint64 shift)
 {
     const VmqRecording *recording = tracer->recording;
-    const guint cut = vmq_write_log_count_at(recording->log, g_array_index(tracer->marks, guint64, mark));
+    const guint64 size = g_array_index(tracer->marks, guint64, mark);
+    const guint cut = vmq_write_log_count_at(recording->log, size + shift);
     return MAX(cut, recording->model->first);
 }
 
 /* Only the host has written a line that is just a mark. */
-static char *place_marks(const VmqTracer *tracer)
+static char *place_marks(const VmqTracer *tracer, guint64 shift)
 {
-    GString *placed = g_string_new(tracer->sources->str);
+    GString *placed = g_string_new(vmq_call_sites_records(tracer->sites));
     guint mark = 0;
     for (const char *line = tracer->text->str; *line;) {
         const char *next = strchr(line, '\n') + 1;
         if (strncmp(line, MARK, strlen(MARK)) == 0)
-            g_string_append_printf(placed, "at %u\n", cut_of_mark(tracer, mark++));
+            g_string_append_printf(placed, "at %u\n", cut_of_mark(tracer, mark++, shift));
         else
             g_string_append_len(placed, line, next - line);
         line = next;
@@ -249,15 +303,17 @@ static char *place_marks(const VmqTracer *tracer)
     return g_string_free(placed, FALSE);
 }
 
-gboolean vmq_tracer_finish(VmqTracer *tracer, GError **error)
+gboolean vmq_tracer_finish(VmqTracer *tracer, guint64 shift, GError **error)
 {
     VmqRecording *recording = tracer->recording;
     g_return_val_if_fail(recording->model, FALSE);
+    for (guint i = 0; i < recording->promise_cuts->len; i++)
+        g_array_index(recording->promise_cuts, guint, i) = recording->model->first;
     for (guint i = 0; i < tracer->promise_marks->len; i++) {
-        const guint cut = cut_of_mark(tracer, g_array_index(tracer->promise_marks, guint, i));
+        const guint cut = cut_of_mark(tracer, g_array_index(tracer->promise_marks, guint, i), shift);
         g_array_append_val(recording->promise_cuts, cut);
     }
-    recording->trace_text = place_marks(tracer);
+    recording->trace_text = place_marks(tracer, shift);
     recording->trace =
         vmq_fs_trace_parse(recording->trace_text, recording->model->first, recording->log->count, error);
     if (!recording->trace)

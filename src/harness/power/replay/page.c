@@ -15,6 +15,11 @@ static void append_row(GString *out, const VmqPowerCheck *check)
                            cut->reason ? "fail" : "pass", cut->reason ? cut->reason : "pass",
                            cut->after_writes, cut->after_flushes, cut->lost_writes, cut->pending_writes);
     vmq_html_append_text(out, cut->last_promise);
+    g_autofree char *fault = cut->fault.kind == VMQ_FAULT_CUT ? NULL : vmq_fault_describe(cut->fault);
+    if (fault)
+        g_string_append_printf(out, "<td>%s", fault);
+    else if (cut->first_cut)
+        g_string_append_printf(out, "<td>in --recover, on cut %s", cut->first_cut);
     g_string_append_c(out, '\n');
 }
 
@@ -49,13 +54,18 @@ static void append_definition(GString *out, const char *term, const char *text)
 static void append_plan(GString *out, const VmqPowerPlan *plan)
 {
     g_string_append(out, "<dl>");
+    append_definition(out, "--mkfs", plan->mkfs);
+    append_definition(out, "--mount", plan->mount);
     append_definition(out, "--setup", plan->setup);
     append_definition(out, "--workload", plan->workload);
+    append_definition(out, "--recover", plan->recover);
     append_definition(out, "--check", plan->check);
     for (guint i = 0; i < plan->atomic.count; i++)
         append_definition(out, "--atomic", plan->atomic.items[i]);
     append_definition(out, "--mount-options", plan->mount_options);
-    g_string_append_printf(out, "<dt>--fs<dd>%s</dl>\n", vmq_file_system_name(plan->fs));
+    append_definition(out, "--fs", vmq_power_fs_name(plan));
+    append_definition(out, "--root", plan->root ? "the machine's own disks" : NULL);
+    g_string_append(out, "</dl>\n");
 }
 
 char *vmq_power_page(const VmqPowerTest *test, const VmqPowerCheck *shown)

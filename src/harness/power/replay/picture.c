@@ -132,9 +132,7 @@ static void draw_program(Picture *picture, guint cut)
 
 static gboolean is_lost(const VmqCrashModel *model, const VmqCrashState *state, guint entry)
 {
-    const guint count = model->next_piece[entry + 1] - model->next_piece[entry];
-    return entry >= model->last_flush[state->cut] && entry < state->cut &&
-           memchr(state->lost + model->next_piece[entry] - state->first_piece, 1, count);
+    return vmq_crash_count_lost(model, state, entry) > 0;
 }
 
 static void draw_request(Picture *picture, guint index)
@@ -147,8 +145,8 @@ static void draw_request(Picture *picture, guint index)
         return;
     }
     g_autofree char *title = g_strdup_printf(
-        "write %u: %" G_GUINT64_FORMAT " bytes at offset %" G_GUINT64_FORMAT, ++picture->writes,
-        (guint64)entry->sectors * VMQ_SECTOR_SIZE, entry->sector * VMQ_SECTOR_SIZE);
+        "write %u: %" G_GUINT64_FORMAT " bytes at offset %" G_GUINT64_FORMAT " of disk %u", ++picture->writes,
+        (guint64)entry->sectors * VMQ_SECTOR_SIZE, entry->sector * VMQ_SECTOR_SIZE, entry->disk + 1);
     draw_in_next_slot(picture,
                       vmq_journal_has(&picture->journal, model->log, entry) ? LANE_JOURNAL : LANE_DATA,
                       is_lost(model, picture->shown, index) ? "lost" : "write", title);
@@ -215,9 +213,12 @@ void vmq_power_append_picture(GString *out, const GPtrArray *checks, const VmqPo
             draw_request(picture, cut);
     }
     draw_checks(picture, checks);
-    if (recording->trace)
-        draw_line(picture, "end", recording->trace->end, 1, "the workload ends");
-    g_autofree char *label = g_strconcat("cut ", shown->id, NULL);
-    draw_line(picture, "cut", shown->state->cut, 0, label);
+    if (recording->trace && !recording->mishap)
+        draw_line(picture, "end", recording->trace->end, 1,
+                  recording->first_cut ? "--recover ends" : "the workload ends");
+    g_autofree char *label = g_strjoin(" ", vmq_power_check_noun(shown), shown->id, NULL);
+    draw_line(picture, "cut",
+              vmq_recording_has_fault(recording) ? vmq_recording_fault_cut(recording) : shown->state->cut, 0,
+              label);
     g_string_append(out, "</svg>\n");
 }

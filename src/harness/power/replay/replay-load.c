@@ -82,8 +82,7 @@ static gboolean load_log(const VmqReplay *replay, Part part, const VmqPowerPlan 
                          VmqRecording *recording, GError **error)
 {
     g_autofree char *path = vmq_replay_path(replay->dir, part.number, VMQ_REPLAY_LOG);
-    recording->log = vmq_write_log_open(path, plan->size, error);
-    if (!recording->log)
+    if (!vmq_recording_open_log(recording, plan, path, error))
         return FALSE;
     const guint first = (guint)vmq_json_int(part.record, "first", 0);
     recording->model = vmq_crash_model_new(recording->log, first, plan->sector_size, error);
@@ -141,17 +140,62 @@ static gboolean load_trace(const VmqReplay *replay, Part part, VmqRecording *rec
     return recording->trace != NULL;
 }
 
-static VmqRecording *load_recording(const VmqReplay *replay, Part part, const VmqPowerPlan *plan,
-                                    GError **error)
+static gboolean load_fault(const VmqReplay *replay, JsonObject *stored, VmqRecording *recording,
+                           GError **error)
 {
-    const VmqSchedule schedule = {.commits = vmq_json_bool(part.record, "commits"),
+    if (!stored)
+        return TRUE;
+    VmqFaultPoint *fault = &recording->fault;
+    for (VmqFaultKind kind = 0; kind < VMQ_N_FAULT_KINDS; kind++)
+        if (g_strcmp0(vmq_json_string(stored, "kind"), vmq_fault_word(kind)) == 0)
+            fault->kind = kind;
+    fault->disk = (guint)vmq_json_int(stored, "disk", 0);
+    fault->number = (guint)vmq_json_int(stored, "number", 0);
+    fault->lasts = vmq_json_bool(stored, "lasts");
+    fault->leaves_room = vmq_json_bool(stored, "leaves_room");
+    recording->drops_unflushed = vmq_json_bool(stored, "drops_unflushed");
+    recording->status = (int)vmq_json_int(stored, "status", -1);
+    const char *messages = vmq_json_string(stored, "messages");
+    g_string_assign(recording->messages, messages ? messages : "");
+    if (fault->kind == VMQ_FAULT_CUT || fault->number == 0)
+        return fail_damaged(replay, "a fault makes no sense", error);
+    return TRUE;
+}
+
+/* Adds it to @recordings, which then owns it. */
+static VmqRecording *load_recording(const VmqReplay *replay, Part part, const VmqPowerPlan *plan,
+                                    GPtrArray *recordings, GError **error)
+{
+    const VmqSchedule schedule = {.holds_timers = vmq_json_bool(part.record, "holds_timers"),
+                                  .commits = vmq_json_bool(part.record, "commits"),
                                   .classes = (guint)vmq_json_int(part.record, "classes", 0)};
-    g_autoptr(VmqRecording) recording = vmq_recording_new(schedule);
+    VmqRecording *recording = vmq_recording_new(schedule);
+    g_ptr_array_add(recordings, recording);
+    recording->first_cut = g_strdup(vmq_json_string(part.record, "first_cut"));
+    recording->duration =
+        CLAMP(vmq_json_int(part.record, "milliseconds", 0), 0, G_MAXINT32) * G_TIME_SPAN_MILLISECOND;
+    if (!load_fault(replay, vmq_json_object(part.record, "fault"), recording, error))
+        return NULL;
     if (!load_log(replay, part, plan, recording, error) || !load_promises(replay, part, recording, error))
         return NULL;
-    if (vmq_json_bool(part.record, "traced") && !load_trace(replay, part, recording, error))
+    const gboolean is_traced = vmq_json_bool(part.record, "traced") || vmq_recording_has_fault(recording);
+    if (is_traced && !load_trace(replay, part, recording, error))
         return NULL;
-    return g_steal_pointer(&recording);
+    return recording;
+}
+
+static gboolean load_origin(const VmqReplay *replay, Part part, const VmqPowerPlan *plan,
+                            VmqRecording *recording, GPtrArray *recordings, GError **error)
+{
+    if (!recording->first_cut && !vmq_recording_has_fault(recording))
+        return TRUE;
+    g_autoptr(GPtrArray) others = vmq_json_objects(replay->record, "others");
+    const gint64 number = vmq_json_int(part.record, "origin", -1);
+    if (number < 0 || number > others->len)
+        return fail_damaged(replay, "a recording is missing", error);
+    const Part origin = {(guint)number, number ? others->pdata[number - 1] : replay->record};
+    recording->origin = load_recording(replay, origin, plan, recordings, error);
+    return recording->origin != NULL;
 }
 
 static const char *find_cut(Part part, const char *id)
@@ -174,25 +218,26 @@ static Part find_part(const VmqReplay *replay, const char *id)
 VmqPowerCheck *vmq_replay_load(const VmqReplay *replay, const VmqPowerPlan *plan, const char *id,
                                GPtrArray *recordings, GError **error)
 {
-    if (!plan->image || (!plan->check && !plan->atomic.count)) {
+    if (!plan->image || (!plan->check && !plan->atomic.count && !plan->root)) {
         fail_damaged(replay, "a member is missing", error);
         return NULL;
     }
     if (!id)
         id = vmq_json_string(replay->record, "shown");
     const Part part = find_part(replay, id);
-    VmqRecording *recording = load_recording(replay, part, plan, error);
-    if (!recording)
+    VmqRecording *recording = load_recording(replay, part, plan, recordings, error);
+    if (!recording || !load_origin(replay, part, plan, recording, recordings, error))
         return NULL;
-    g_ptr_array_add(recordings, recording);
-    if (plan->atomic.count && (!recording->trace || !recording->trace->versions->len)) {
+    const VmqFsTrace *trace = recording->origin ? recording->origin->trace : recording->trace;
+    if (plan->atomic.count && (!trace || !trace->versions->len)) {
         fail_damaged(replay, "the versions of the files of --atomic are missing", error);
         return NULL;
     }
     const char *text = find_cut(part, id);
     if (!text) {
         vmq_fail(error, VMQ_ERROR_BAD_VALUE, "--cut: no cut '%s' was checked", id ? id : "");
-        vmq_error_hint(error, "timeline.html lists the cuts");
+        vmq_error_hint(error,
+                       "timeline.html lists the cuts; faults and second cuts that passed are not kept");
         return NULL;
     }
     VmqCrashState *state = vmq_replay_parse_state(recording->model, text);

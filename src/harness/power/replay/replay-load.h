@@ -26,6 +26,7 @@ gboolean vmq_replay_matches_image(const VmqReplay *replay, const VmqContext *con
                                   const VmqMachineOptions *machine);
 
 /* The check that @id names or, for NULL, the one that was shown. It has not been run, and the caller frees
- * it. Its recording is added to @recordings. @plan is the one that was made from the stored options. */
+ * it. Its recording and any origin of that are added to @recordings. @plan is the one that was made from the
+ * stored options. */
 VmqPowerCheck *vmq_replay_load(const VmqReplay *replay, const VmqPowerPlan *plan, const char *id,
                                GPtrArray *recordings, GError **error);

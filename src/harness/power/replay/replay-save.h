@@ -4,8 +4,8 @@
 #include "src/harness/power/check/check.h"
 #include "src/harness/power/test.h"
 
-/* What vmq_replay_save makes in its directory, ending with NULL. */
-extern const char *const vmq_replay_saved_names[];
+/* What vmq_replay_save makes in its directory. The caller frees them. */
+GStrv vmq_replay_saved_names(const VmqPowerPlan *plan);
 
 /* Writes into @dir all that a replay needs, the disk of @shown, and the page. @test is not itself a replay.
  */

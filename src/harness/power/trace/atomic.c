@@ -92,3 +92,20 @@ gboolean vmq_atomic_has_changed(const VmqFsTrace *trace, const char *path)
     }
     return FALSE;
 }
+
+static const char *find_version_missing(const VmqFsTrace *trace, const VmqFsTrace *from)
+{
+    g_autoptr(GPtrArray) paths = list_paths(trace);
+    for (guint i = 0; i < paths->len; i++)
+        for (guint version = 0; version < trace->versions->len; version++)
+            if (version >= from->versions->len ||
+                !is_same(find(trace, version, paths->pdata[i]), find(from, version, paths->pdata[i])))
+                return paths->pdata[i];
+    return NULL;
+}
+
+const char *vmq_atomic_find_difference(const VmqFsTrace *one, const VmqFsTrace *other)
+{
+    const char *path = find_version_missing(one, other);
+    return path ? path : find_version_missing(other, one);
+}

@@ -9,5 +9,9 @@
 gboolean vmq_atomic_check(const VmqFsTrace *trace, guint promises, VmqListing *found, const char **culprit,
                           GError **error);
 
+/* The first file whose versions differ between two runs of the workload, or NULL. It is @one's or @other's.
+ */
+const char *vmq_atomic_find_difference(const VmqFsTrace *one, const VmqFsTrace *other);
+
 /* Whether the absolute @path, or a file below it, differs between any two of those moments. */
 gboolean vmq_atomic_has_changed(const VmqFsTrace *trace, const char *path);

@@ -1,49 +1,23 @@
 /* Puts a comparison into words. */
 #include "src/harness/power/trace/diagnose.h"
 
+#include "src/harness/power/trace/finding.h"
+
 #include <string.h>
 
 #define MOST_FILES 20
 #define MOST_CALLS 12
-#define REPLACE_HINT "write a new file, fsync it, and rename it over %s"
 
 typedef struct {
     const VmqCrashScene *scene;
     const VmqComparison *comparison;
     VmqDiagnosis *diagnosis;
-    const VmqFsCall *last_added;
+    const char *event; /* what the state comes after */
 } Writer;
-
-/* The guest's text, fit for a terminal. The caller frees it. */
-static char *show(const char *text)
-{
-    char *shown = g_utf8_make_valid(text, -1);
-    for (char *at = shown; *at; at++)
-        if (g_ascii_iscntrl(*at))
-            *at = '?';
-    return shown;
-}
-
-static char *show_path(const char *path)
-{
-    return show(vmq_path_under_test(path));
-}
 
 static const VmqFsCall *call_at(const Writer *writer, guint index)
 {
     return &g_array_index(writer->scene->trace->calls, VmqFsCall, index);
-}
-
-static gboolean changes_contents(const VmqFsCall *call)
-{
-    return call->kind == VMQ_FS_WRITE || call->kind == VMQ_FS_TRUNCATE || call->kind == VMQ_FS_FALLOCATE ||
-           call->kind == VMQ_FS_MMAP;
-}
-
-/* The name that @call gave or removed. */
-static const char *changed_name(const VmqFsCall *call)
-{
-    return *call->new_path ? call->new_path : call->path;
 }
 
 /* The first call that should have made @lost durable, in the whole trace; or NULL. For a mapping, which
@@ -52,14 +26,15 @@ static const VmqFsCall *find_sync(const Writer *writer, const VmqFsCall *lost)
 {
     if (lost->is_synchronous)
         return lost;
-    g_autofree char *directory = g_path_get_dirname(changed_name(lost));
+    g_autofree char *directory = g_path_get_dirname(vmq_fs_call_target(lost));
     const VmqFsCall *end = call_at(writer, writer->scene->trace->calls->len);
     const VmqFsCall *first = lost->kind == VMQ_FS_MMAP ? call_at(writer, writer->comparison->made) : lost + 1;
     for (const VmqFsCall *call = first; call < end; call++) {
-        if (call->kind == VMQ_FS_CREATE && call->inode == lost->inode && changes_contents(lost))
+        if (call->kind == VMQ_FS_CREATE && call->inode == lost->inode &&
+            vmq_fs_call_changes_contents(lost->kind))
             return NULL;
-        const gboolean is_its =
-            changes_contents(lost) ? call->inode == lost->inode : g_str_equal(call->path, directory);
+        const gboolean is_its = vmq_fs_call_changes_contents(lost->kind) ? call->inode == lost->inode
+                                                                         : g_str_equal(call->path, directory);
         if (call->kind == VMQ_FS_SYNC || (vmq_fs_call_is_sync(call->kind) && is_its))
             return call;
     }
@@ -77,72 +52,38 @@ static const char *explain_loss(const Writer *writer, const VmqFsCall *lost)
     if (was_synced(writer, lost))
         return "synced, and lost all the same";
     const gboolean is_synced_later = find_sync(writer, lost) != NULL;
-    if (changes_contents(lost))
+    if (vmq_fs_call_changes_contents(lost->kind))
         return is_synced_later ? "not synced yet" : "never synced";
     return is_synced_later ? "its directory was not synced yet" : "its directory was never synced";
 }
 
-static gboolean repeats(const VmqFsCall *call, const VmqFsCall *earlier)
-{
-    return earlier && call->kind == earlier->kind && call->program == earlier->program &&
-           call->path == earlier->path && call->new_path == earlier->new_path &&
-           call->source == earlier->source;
-}
-
-/* A NULL @note says why a lost call was lost. Those beyond the limit are only counted. */
-static void add_call(Writer *writer, const VmqFsCall *call, VmqFate fate, const char *note)
-{
-    GArray *calls = writer->diagnosis->calls;
-    VmqCallFinding *last = calls->len ? &g_array_index(calls, VmqCallFinding, calls->len - 1) : NULL;
-    if (last && last->fate == fate && repeats(call, writer->last_added)) {
-        last->count++;
-        return;
-    }
-    const VmqCallFinding finding = {.program = show(call->program),
-                                    .call = vmq_fs_call_name(call->kind),
-                                    .path = show_path(call->path),
-                                    .new_path = *call->new_path ? show_path(call->new_path) : NULL,
-                                    .source = call->source ? show(call->source) : NULL,
-                                    .count = 1,
-                                    .fate = fate,
-                                    .note = note ? note : explain_loss(writer, call)};
-    g_array_append_val(calls, finding);
-    writer->last_added = call;
-}
-
-/* Takes @message. */
-static void add_file(Writer *writer, const char *path, VmqLoss loss, char *message)
-{
-    const VmqFileFinding finding = {show_path(path), loss, message};
-    g_array_append_val(writer->diagnosis->files, finding);
-}
-
 static char *describe(const Writer *writer, const VmqDifference *difference)
 {
-    g_autofree char *name = show_path(difference->path);
+    g_autofree char *name = vmq_show_path(difference->path);
     const VmqListedFile *entry = g_hash_table_lookup(writer->scene->found, difference->path);
     const guint64 size = difference->file ? difference->file->size : 0;
+    const char *event = writer->event;
     switch (difference->loss) {
     case VMQ_LOSS_EMPTY:
-        return g_strdup_printf("%s is empty after the cut; the program had written %" G_GUINT64_FORMAT
+        return g_strdup_printf("%s is empty after the %s; the program had written %" G_GUINT64_FORMAT
                                " byte%s to it",
-                               name, size, size == 1 ? "" : "s");
+                               name, event, size, size == 1 ? "" : "s");
     case VMQ_LOSS_SIZE:
         return g_strdup_printf("%s has %" G_GUINT64_FORMAT
-                               " bytes after the cut; the program had left it with "
-                               "%" G_GUINT64_FORMAT,
-                               name, entry->size, size);
+                               " bytes after the %s; the program had left it with %" G_GUINT64_FORMAT,
+                               name, entry->size, event, size);
     case VMQ_LOSS_DATA:
-        return g_strdup_printf(
-            "%s has its size after the cut, but not all that the program had written to it", name);
+        return g_strdup_printf("%s has its size after the %s, but not all that the program had written to it",
+                               name, event);
     case VMQ_LOSS_MAPPED:
         return g_strdup_printf("%s may have lost what the program had written through its mapping", name);
     case VMQ_LOSS_REPLACED:
-        return g_strdup_printf("%s is an earlier file after the cut; the program had replaced it", name);
+        return g_strdup_printf("%s is an earlier file after the %s; the program had replaced it", name,
+                               event);
     case VMQ_LOSS_MISSING:
-        return g_strdup_printf("%s is missing after the cut; the program had made it", name);
+        return g_strdup_printf("%s is missing after the %s; the program had made it", name, event);
     default:
-        return g_strdup_printf("%s is still there after the cut; the program had removed it", name);
+        return g_strdup_printf("%s is still there after the %s; the program had removed it", name, event);
     }
 }
 
@@ -172,12 +113,12 @@ static const VmqFsCall *find_clearing(const Writer *writer, const VmqDifference 
 
 static char *name_what_to_sync(const VmqFsCall *lost)
 {
-    if (changes_contents(lost)) {
-        g_autofree char *name = show_path(lost->path);
+    if (vmq_fs_call_changes_contents(lost->kind)) {
+        g_autofree char *name = vmq_show_path(lost->path);
         return g_strdup_printf("%s %s", lost->kind == VMQ_FS_MMAP ? "msync" : "fsync", name);
     }
-    g_autofree char *directory = g_path_get_dirname(changed_name(lost));
-    g_autofree char *name = show(directory);
+    g_autofree char *directory = g_path_get_dirname(vmq_fs_call_target(lost));
+    g_autofree char *name = vmq_show_text(directory);
     return g_strdup_printf("fsync the directory %s after the %s, and", name, vmq_fs_call_name(lost->kind));
 }
 
@@ -185,7 +126,7 @@ static char *find_cure(const Writer *writer, const VmqDifference *gravest)
 {
     const VmqFsCall *lost = gravest->first_lost;
     const VmqFsCall *overtaker = writer->comparison->overtaker;
-    g_autofree char *name = show_path(gravest->path);
+    g_autofree char *name = vmq_show_path(gravest->path);
     g_autofree char *sync = name_what_to_sync(lost);
     if (was_synced(writer, lost))
         return g_strdup("the program did sync; see to it that flushes reach the disk, as with no nobarrier");
@@ -194,20 +135,20 @@ static char *find_cure(const Writer *writer, const VmqDifference *gravest)
                                "before each change or promise that depends on an earlier change",
                                sync);
     if (find_clearing(writer, gravest))
-        return g_strdup_printf(REPLACE_HINT, name);
-    if (overtaker && overtaker->inode == lost->inode && !changes_contents(overtaker))
+        return g_strdup_printf(VMQ_REPLACE_HINT, name);
+    if (overtaker && overtaker->inode == lost->inode && !vmq_fs_call_changes_contents(overtaker->kind))
         return g_strdup_printf("%s before the %s", sync, vmq_fs_call_name(overtaker->kind));
-    if (overtaker && overtaker->inode == lost->inode && changes_contents(lost))
+    if (overtaker && overtaker->inode == lost->inode && vmq_fs_call_changes_contents(lost->kind))
         return g_strdup_printf("%s between these changes, if the later one depends on the earlier", sync);
     if (writer->scene->promises > lost->promises && !overtaker)
         return g_strdup_printf("%s before the promise", sync);
     if (overtaker) {
-        g_autofree char *other = show_path(overtaker->path);
+        g_autofree char *other = vmq_show_path(overtaker->path);
         return g_strdup_printf("%s before the %s of %s", sync, vmq_fs_call_name(overtaker->kind), other);
     }
-    if (changes_contents(lost))
+    if (vmq_fs_call_changes_contents(lost->kind))
         return g_strdup_printf(
-            "a cut can keep any part of a write that is not synced, so cope with that; or " REPLACE_HINT,
+            "a cut can keep any part of a write that is not synced, so cope with that; or " VMQ_REPLACE_HINT,
             name);
     return g_strdup_printf("%s before anything that needs it", sync);
 }
@@ -228,7 +169,8 @@ static GHashTable *collect_lesser_files(const GArray *differences)
 
 static gboolean has_room_for(const Writer *writer, const VmqFsCall *call)
 {
-    return repeats(call, writer->last_added) || writer->diagnosis->calls->len < MOST_CALLS;
+    return vmq_diagnosis_repeats_call(writer->diagnosis, call, VMQ_FATE_LOST) ||
+           writer->diagnosis->calls->len < MOST_CALLS;
 }
 
 static void add_lost_calls(Writer *writer, const VmqDifference *gravest)
@@ -236,35 +178,43 @@ static void add_lost_calls(Writer *writer, const VmqDifference *gravest)
     const VmqComparison *comparison = writer->comparison;
     const VmqFsCall *clearing = find_clearing(writer, gravest);
     g_autoptr(GHashTable) lesser = collect_lesser_files(comparison->differences);
-    const char *overtaking = changes_contents(gravest->first_lost) ? "reached the disk before that data"
-                                                                   : "reached the disk before that";
+    const char *overtaking = vmq_fs_call_changes_contents(gravest->first_lost->kind)
+                                 ? "reached the disk before that data"
+                                 : "reached the disk before that";
     for (guint i = 0; i < comparison->made; i++) {
         const VmqFsCall *call = call_at(writer, i);
         if (call == clearing)
-            add_call(writer, call, VMQ_FATE_LANDED, "reached the disk before the new data");
+            vmq_diagnosis_add_call(writer->diagnosis, call, VMQ_FATE_LANDED,
+                                   "reached the disk before the new data");
         else if (call == comparison->overtaker)
-            add_call(writer, call, VMQ_FATE_LANDED, overtaking);
+            vmq_diagnosis_add_call(writer->diagnosis, call, VMQ_FATE_LANDED, overtaking);
         else if (!g_hash_table_contains(comparison->lost, call))
             continue;
         else if (call == gravest->first_lost ||
                  (has_room_for(writer, call) && !g_hash_table_contains(lesser, &call->inode)))
-            add_call(writer, call, VMQ_FATE_LOST, NULL);
+            vmq_diagnosis_add_call(writer->diagnosis, call, VMQ_FATE_LOST, explain_loss(writer, call));
         else
             writer->diagnosis->more_calls++;
     }
 }
 
-static void describe_losses(Writer *writer)
+static void add_differences(const Writer *writer)
 {
     const GArray *differences = writer->comparison->differences;
     for (guint i = 0; i < MIN(differences->len, MOST_FILES); i++) {
         const VmqDifference *difference = &g_array_index(differences, VmqDifference, i);
-        add_file(writer, difference->path, difference->loss, describe(writer, difference));
+        vmq_diagnosis_add_file(writer->diagnosis, difference->path, difference->loss,
+                               describe(writer, difference));
     }
-    const VmqDifference *gravest = &g_array_index(differences, VmqDifference, 0);
+    writer->diagnosis->more_files = differences->len - writer->diagnosis->files->len;
+}
+
+static void describe_losses(Writer *writer)
+{
+    const VmqDifference *gravest = &g_array_index(writer->comparison->differences, VmqDifference, 0);
     const VmqFsCall *overtaker = writer->comparison->overtaker;
     VmqDiagnosis *diagnosis = writer->diagnosis;
-    diagnosis->more_files = differences->len - diagnosis->files->len;
+    add_differences(writer);
     add_lost_calls(writer, gravest);
     diagnosis->hint = find_cure(writer, gravest);
     g_autofree char *lost = vmq_fs_call_pattern(gravest->first_lost);
@@ -298,13 +248,13 @@ static void describe_interruption(Writer *writer)
         state = "is missing";
     else if (!file->is_directory && file->size == 0)
         state = "is empty";
-    g_autofree char *name = show_path(path);
-    add_file(
-        writer, path, VMQ_LOSS_UNFINISHED,
+    g_autofree char *name = vmq_show_path(path);
+    vmq_diagnosis_add_file(
+        writer->diagnosis, path, VMQ_LOSS_UNFINISHED,
         g_strdup_printf("%s %s after the cut, which came between two steps of the program", name, state));
-    add_call(writer, last, VMQ_FATE_LANDED, "reached the disk");
-    add_call(writer, next, VMQ_FATE_NOT_MADE, "had not been made yet");
-    writer->diagnosis->hint = g_strdup_printf("make the change in one step: " REPLACE_HINT, name);
+    vmq_diagnosis_add_call(writer->diagnosis, last, VMQ_FATE_LANDED, "reached the disk");
+    vmq_diagnosis_add_call(writer->diagnosis, next, VMQ_FATE_NOT_MADE, "had not been made yet");
+    writer->diagnosis->hint = g_strdup_printf("make the change in one step: " VMQ_REPLACE_HINT, name);
     g_autofree char *pattern = vmq_fs_call_pattern(last);
     writer->diagnosis->cause = g_strconcat("after ", pattern, NULL);
 }
@@ -330,7 +280,7 @@ static const VmqFsCall *find_passing_version(const Writer *writer)
     const VmqFsCall *last = NULL;
     for (guint i = 0; i < writer->scene->trace->calls->len; i++) {
         const VmqFsCall *call = call_at(writer, i);
-        if (!is_change(call) || call->kind == VMQ_FS_CHMOD || !g_str_equal(changed_name(call), culprit))
+        if (!is_change(call) || call->kind == VMQ_FS_CHMOD || !g_str_equal(vmq_fs_call_target(call), culprit))
             continue;
         if (i >= writer->comparison->made)
             return last && last->kind == VMQ_FS_RENAME && call->kind == VMQ_FS_RENAME ? last : NULL;
@@ -341,11 +291,11 @@ static const VmqFsCall *find_passing_version(const Writer *writer)
 
 static void describe_passing_version(Writer *writer, const VmqFsCall *rename)
 {
-    g_autofree char *name = show_path(rename->new_path);
-    add_file(
-        writer, rename->new_path, VMQ_LOSS_UNFINISHED,
+    g_autofree char *name = vmq_show_path(rename->new_path);
+    vmq_diagnosis_add_file(
+        writer->diagnosis, rename->new_path, VMQ_LOSS_UNFINISHED,
         g_strdup_printf("%s is a version that the program replaced again before its next promise", name));
-    add_call(writer, rename, VMQ_FATE_LANDED, "reached the disk");
+    vmq_diagnosis_add_call(writer->diagnosis, rename, VMQ_FATE_LANDED, "reached the disk");
     writer->diagnosis->hint =
         g_strdup("--atomic accepts only what is there at the start, at a promise or at the end; "
                  "if this version is a good one, print a line once it is durable");
@@ -359,7 +309,7 @@ VmqDiagnosis *vmq_diagnose(const VmqCrashScene *scene)
     g_auto(VmqComparison) comparison = {0};
     vmq_compare(scene, &comparison);
     g_autoptr(VmqDiagnosis) diagnosis = vmq_diagnosis_new();
-    Writer writer = {scene, &comparison, diagnosis, NULL};
+    Writer writer = {scene, &comparison, diagnosis, "cut"};
     const VmqFsCall *passing_version = find_passing_version(&writer);
     if (passing_version)
         describe_passing_version(&writer, passing_version);
@@ -368,4 +318,13 @@ VmqDiagnosis *vmq_diagnose(const VmqCrashScene *scene)
     else
         describe_interruption(&writer);
     return diagnosis->files->len ? g_steal_pointer(&diagnosis) : NULL;
+}
+
+void vmq_diagnose_files(const VmqCrashScene *scene, VmqDiagnosis *diagnosis)
+{
+    g_auto(VmqComparison) comparison = {0};
+    vmq_compare(scene, &comparison);
+    const Writer writer = {scene, &comparison, diagnosis, "fault"};
+    if (!is_culprit_intact(&writer))
+        add_differences(&writer);
 }

@@ -5,3 +5,7 @@
 
 /* NULL if the trace has nothing to say of it. The caller unreferences it. */
 VmqDiagnosis *vmq_diagnose(const VmqCrashScene *scene);
+
+/* For the state after a fault that is no cut: adds only the files that are not as the program had left them.
+ */
+void vmq_diagnose_files(const VmqCrashScene *scene, VmqDiagnosis *diagnosis);

@@ -9,6 +9,11 @@ static const char *const call_names[] = {VMQ_FS_CALLS(VMQ_FS_CALL_WORD)};
 static const char *const unfollowed_names[] = {"outside", "async", "foreign", "thread", "kernel"};
 G_STATIC_ASSERT(G_N_ELEMENTS(unfollowed_names) == VMQ_UNFOLLOWED_COUNT);
 
+#define ERROR_WORD(name) #name,
+#define ERROR_NOTE(name) "failed with " #name,
+static const char *const error_names[] = {"short", VMQ_FS_ERRORS(ERROR_WORD)};
+static const char *const error_notes[] = {"wrote only a part", VMQ_FS_ERRORS(ERROR_NOTE)};
+
 typedef struct {
     VmqFsTrace *trace;
     guint cut;
@@ -16,6 +21,8 @@ typedef struct {
     guint promises;
     VmqListing *listing; /* the one that entries go into */
     GHashTable *sources; /* from a site, as its two words, to its line */
+    const char *error;   /* the note for the next call, or NULL */
+    guint placed;        /* how many calls have had a mark after them */
 } Parser;
 
 const char *vmq_fs_call_name(VmqFsCallKind kind)
@@ -27,6 +34,16 @@ const char *vmq_fs_call_name(VmqFsCallKind kind)
 gboolean vmq_fs_call_is_sync(VmqFsCallKind kind)
 {
     return kind == VMQ_FS_FSYNC || kind == VMQ_FS_FDATASYNC || kind == VMQ_FS_MSYNC || kind == VMQ_FS_SYNC;
+}
+
+gboolean vmq_fs_call_changes_contents(VmqFsCallKind kind)
+{
+    return kind == VMQ_FS_WRITE || kind == VMQ_FS_TRUNCATE || kind == VMQ_FS_FALLOCATE || kind == VMQ_FS_MMAP;
+}
+
+const char *vmq_fs_call_target(const VmqFsCall *call)
+{
+    return *call->new_path ? call->new_path : call->path;
 }
 
 static void append_without_hex(GString *text, const char *path)
@@ -101,13 +118,26 @@ static const char *keep(const Parser *parser, const char *text)
 
 static void take_call(Parser *parser, VmqWords *words)
 {
-    VmqFsCall call = {.cut = parser->cut, .promises = parser->promises};
+    VmqFsCall call = {.cut = parser->cut, .next_cut = parser->cut, .promises = parser->promises};
     g_autofree char *site = name_site(read_call(words, &call));
     call.program = keep(parser, call.program);
     call.path = keep(parser, call.path);
     call.new_path = keep(parser, call.new_path);
     call.source = g_hash_table_lookup(parser->sources, site);
-    g_array_append_val(parser->trace->calls, call);
+    const char *error = g_steal_pointer(&parser->error);
+    const gboolean is_short = error == error_notes[0];
+    if (!error || is_short)
+        g_array_append_val(parser->trace->calls, call);
+    const VmqFailedCall failure = {call, error, is_short, parser->trace->calls->len};
+    if (error)
+        g_array_append_val(parser->trace->failures, failure);
+}
+
+static void take_mark(Parser *parser, VmqWords *words)
+{
+    parser->cut = read_count(words, parser->cut, parser->last_cut);
+    for (; parser->placed < parser->trace->calls->len; parser->placed++)
+        g_array_index(parser->trace->calls, VmqFsCall, parser->placed).next_cut = parser->cut;
 }
 
 static void take_source(Parser *parser, VmqWords *words)
@@ -132,11 +162,11 @@ static void take_unfollowed(Parser *parser, VmqWords *words)
         *program = keep(parser, vmq_words_text(words));
 }
 
-static void take_end(Parser *parser, VmqWords *words)
+/* In a replay of format 1, a number may follow, which nothing needs. */
+static void take_end(Parser *parser)
 {
     parser->trace->has_ended = TRUE;
     parser->trace->end = parser->cut;
-    parser->trace->classes = read_count(words, 0, VMQ_POWER_CLASSES);
 }
 
 static void take_record(Parser *parser, VmqWords *words)
@@ -145,7 +175,11 @@ static void take_record(Parser *parser, VmqWords *words)
     if (g_str_equal(kind, "call"))
         take_call(parser, words);
     else if (g_str_equal(kind, "at"))
-        parser->cut = read_count(words, parser->cut, parser->last_cut);
+        take_mark(parser, words);
+    else if (g_str_equal(kind, "error"))
+        parser->error = error_notes[read_choice(words, error_names, G_N_ELEMENTS(error_names))];
+    else if (g_str_equal(kind, "classes"))
+        parser->trace->classes = read_count(words, 0, VMQ_POWER_CLASSES);
     else if (g_str_equal(kind, "promises"))
         parser->promises = read_count(words, parser->promises, G_MAXUINT);
     else if (g_str_equal(kind, "entry"))
@@ -159,7 +193,7 @@ static void take_record(Parser *parser, VmqWords *words)
     else if (g_str_equal(kind, "unfollowed"))
         take_unfollowed(parser, words);
     else if (g_str_equal(kind, "end"))
-        take_end(parser, words);
+        take_end(parser);
     else
         words->is_damaged = TRUE;
 }
@@ -176,10 +210,12 @@ VmqFsTrace *vmq_fs_trace_parse(const char *text, guint first, guint last, GError
     *trace = (VmqFsTrace){.calls = g_array_new(FALSE, FALSE, sizeof(VmqFsCall)),
                           .start = vmq_listing_new(),
                           .versions = g_array_new(FALSE, FALSE, sizeof(VmqVersion)),
+                          .failures = g_array_new(FALSE, FALSE, sizeof(VmqFailedCall)),
                           .texts = g_string_chunk_new(4096)};
     g_array_set_clear_func(trace->versions, clear_version);
     g_autoptr(GHashTable) sources = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Parser parser = {trace, first, last, 0, trace->start, sources};
+    Parser parser = {
+        .trace = trace, .cut = first, .last_cut = last, .listing = trace->start, .sources = sources};
     for (guint number = 1; *text; number++) {
         const char *end = strchrnul(text, '\n');
         g_autofree char *line = g_strndup(text, end - text);
@@ -199,6 +235,7 @@ void vmq_fs_trace_free(VmqFsTrace *trace)
     g_array_unref(trace->calls);
     g_hash_table_unref(trace->start);
     g_array_unref(trace->versions);
+    g_array_unref(trace->failures);
     g_string_chunk_free(trace->texts);
     g_free(trace);
 }

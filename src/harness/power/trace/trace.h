@@ -17,6 +17,7 @@ typedef struct {
     const char *new_path; /* of a rename or a link */
     const char *source;   /* such as "save.c:17", or NULL */
     guint cut;            /* the log's length when it returned, before any writeback that vmq forced */
+    guint next_cut;       /* that length at the next mark, which is after such writeback */
     guint promises;       /* that had been made by then */
     guint64 inode;        /* with its generation, as guests/power/identity.h says */
     guint64 size;         /* of the file, afterwards */
@@ -28,6 +29,14 @@ typedef struct {
     guint64 hash;
     gboolean is_synchronous;
 } VmqFsCall;
+
+/* A call that the disk or the file system has failed. A short write is among the trace's calls too. */
+typedef struct {
+    VmqFsCall call;
+    const char *note; /* static; such as "failed with EIO" */
+    gboolean is_short;
+    guint next; /* the index of the trace's first call after it */
+} VmqFailedCall;
 
 /* The paths of --atomic at the start, at a promise or at the end. */
 typedef struct {
@@ -47,9 +56,10 @@ typedef enum {
 /* It owns its members. */
 typedef struct {
     GArray *calls;      /* VmqFsCall, in order */
-    VmqListing *start;  /* the whole disk before the workload, with no hashes */
+    VmqListing *start;  /* the whole disk before the workload, with no hashes; empty for a machine's own */
     GArray *versions;   /* VmqVersion, in order */
-    gboolean has_ended; /* the next two are known */
+    GArray *failures;   /* VmqFailedCall, in order */
+    gboolean has_ended; /* the next is known */
     guint end;          /* the cut at which the workload ended */
     guint classes;      /* of files, as protocol.h says */
     /* For each reason that applies, the first program that it applies to, which may be empty; or else NULL.
@@ -68,6 +78,12 @@ const char *vmq_fs_call_name(VmqFsCallKind kind);
 
 /* Whether it only makes earlier calls durable. */
 gboolean vmq_fs_call_is_sync(VmqFsCallKind kind);
+
+/* Whether it changes what a file holds, and not a name or a mode. */
+gboolean vmq_fs_call_changes_contents(VmqFsCallKind kind);
+
+/* The name that @call gave, removed or wrote to; borrowed. */
+const char *vmq_fs_call_target(const VmqFsCall *call);
 
 /* The same for calls that differ only in the digits and the hex of their paths. The caller frees it. */
 char *vmq_fs_call_pattern(const VmqFsCall *call);

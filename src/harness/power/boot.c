@@ -1,0 +1,140 @@
+/* Tells a boot that has failed from a slow one, and follows a guest through its reboots. */
+#include "src/harness/power/boot.h"
+
+#include "guests/link/guest-path.h"
+#include "src/base/default-timeouts.h"
+#include "src/harness/result.h"
+#include "src/session/cloud-init.h"
+#include "src/session/files/transfer.h"
+#include "src/session/usable.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+/* A boot gets this many times what the finished workload's took. */
+#define BOOT_TIME_FACTOR 6
+/* In the work directory. */
+#define FILES_MARKER ".vmq-put"
+#define BOOT_ID "/proc/sys/kernel/random/boot_id"
+#define BOOT_ID_LENGTH 36
+/* `reboot` only asks init, which takes a moment to act. */
+#define PROBE \
+    "sleep 1; case $(systemctl is-system-running 2>/dev/null) in stopping) ;; *) cat " BOOT_ID ";; esac"
+
+static gboolean has_files(const VmqPowerTest *test)
+{
+    return test->puts.count > 0 || test->programs.count > 0;
+}
+
+gboolean vmq_power_note_files(const VmqPowerTest *test, VmqGuest *guest, gint64 deadline, GError **error)
+{
+    return !has_files(test) || vmq_job_run_quietly(guest, ": >" FILES_MARKER, deadline, error);
+}
+
+/* To copy them again would mend what the cut has done to them. But a state may boot into another root. */
+static gboolean put_files_if_absent(const VmqPowerTest *test, VmqGuest *guest, gint64 deadline,
+                                    GError **error)
+{
+    g_autofree char *path = vmq_guest_path(vmq_guest_system(guest)->work_dir, FILES_MARKER);
+    g_autoptr(GBytes) marker = has_files(test) ? vmq_guest_read(guest, path, VMQ_MIB, deadline, NULL) : NULL;
+    if (marker)
+        return vmq_cloud_init_await(guest, deadline, error);
+    return vmq_guest_await_usable(guest, test->plan->user, deadline, error);
+}
+
+static GTimeSpan choose_boot_time(const VmqPowerTest *test)
+{
+    const VmqPowerPlan *plan = test->plan;
+    const guint crowding = (plan->jobs + g_get_num_processors() - 1) / g_get_num_processors();
+    const GTimeSpan usual = test->usual_boot_time * crowding;
+    if (!usual)
+        return VMQ_IS_GIVEN(plan, check_timeout) && !test->stored ? plan->check_timeout : VMQ_BOOT_TIME;
+    if (VMQ_IS_GIVEN(plan, check_timeout))
+        return MAX(plan->check_timeout, 2 * usual);
+    return MAX(VMQ_LEAST_CHECK_TIME, BOOT_TIME_FACTOR * usual);
+}
+
+static gint64 measure_console(const VmqGuest *guest)
+{
+    g_autofree char *path = vmq_machine_path(guest->machine, VMQ_FILE_SERIAL);
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_size : 0;
+}
+
+/* A guest that still prints may be repairing a file system, or counting down to a fallback. */
+static gboolean await_ready(const VmqPowerTest *test, VmqGuest *guest, GError **error)
+{
+    const GTimeSpan half = choose_boot_time(test) / 2;
+    const gint64 latest =
+        VMQ_IS_GIVEN(test->plan, check_timeout) ? g_get_monotonic_time() : vmq_deadline_after(VMQ_BOOT_TIME);
+    for (guint halves = 1;; halves++) {
+        const gint64 printed = measure_console(guest);
+        g_autoptr(GError) cause = NULL;
+        if (vmq_guest_await_ready(guest, vmq_test_run_limit(test->run, half), &cause))
+            return TRUE;
+        const gboolean is_busy = measure_console(guest) != printed && !vmq_deadline_passed(latest);
+        if (!vmq_error_is(cause, VMQ_ERROR_TIMED_OUT) || vmq_deadline_passed(test->run->deadline) ||
+            (halves >= 2 && !is_busy))
+            return vmq_fail_as(error, vmq_error_code(cause), cause);
+    }
+}
+
+/* NULL if @cause is not the guest's doing. */
+static const char *describe_end(const GError *cause)
+{
+    switch (vmq_error_code(cause)) {
+    case VMQ_ERROR_TIMED_OUT:
+        return "it did not reach its agent";
+    case VMQ_ERROR_PANICKED:
+        return "its kernel panicked";
+    case VMQ_ERROR_BOOT_FAILED:
+        return "it resets again and again";
+    case VMQ_ERROR_POWERED_OFF:
+        return "it powered off";
+    case VMQ_ERROR_SETUP_FAILED:
+    case VMQ_ERROR_CLOUD_INIT_FAILED:
+        return cause->message;
+    default:
+        return vmq_result_reason(cause) ? cause->message : NULL;
+    }
+}
+
+gboolean vmq_power_await_boot(const VmqPowerTest *test, VmqGuest *guest, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    if (await_ready(test, guest, &cause) &&
+        put_files_if_absent(test, guest, vmq_test_run_limit(test->run, VMQ_BOOT_TIME), &cause))
+        return TRUE;
+    vmq_guest_excuse_if_frozen(guest, &cause);
+    const char *end = describe_end(cause);
+    if (!end || (vmq_error_is(cause, VMQ_ERROR_TIMED_OUT) && vmq_deadline_passed(test->run->deadline)))
+        return vmq_fail_as(error, vmq_error_code(cause), cause);
+    vmq_fail(error, VMQ_ERROR_STATE_UNBOOTABLE, "the machine did not boot: %s", end);
+    return vmq_watch_add_evidence(guest->watch, error);
+}
+
+char *vmq_power_read_boot_id(VmqGuest *guest, gint64 deadline, GError **error)
+{
+    g_autoptr(GString) id = vmq_job_ask(guest, "cat " BOOT_ID, deadline, error);
+    return id ? g_strdup(g_strstrip(id->str)) : NULL;
+}
+
+char *vmq_power_await_calm(VmqGuest *guest, gint64 deadline, GError **error)
+{
+    g_debug("%s: waiting to see whether the guest reboots", guest->machine->name);
+    for (;;) {
+        if (!vmq_guest_await_ready(guest, deadline, error))
+            return NULL;
+        g_autoptr(GError) cause = NULL;
+        g_autoptr(GString) id = vmq_job_ask(guest, PROBE, deadline, &cause);
+        vmq_watch_catch_up(guest->watch);
+        if (id && strlen(g_strstrip(id->str)) == BOOT_ID_LENGTH && guest->state->ready &&
+            !guest->state->shutting_down)
+            return g_strdup(id->str);
+        if (cause && !vmq_error_is(cause, VMQ_ERROR_REBOOTED) && !vmq_error_is(cause, VMQ_ERROR_AGENT_LOST)) {
+            vmq_fail_as(error, vmq_error_code(cause), cause);
+            return NULL;
+        }
+        vmq_watch_wait(guest->watch, NULL, 0, MIN(deadline, vmq_deadline_after(VMQ_SECONDS(1))));
+    }
+}

@@ -1,0 +1,164 @@
+/* Reads the calls around the first one that failed. */
+#include "src/harness/power/trace/mishandling.h"
+
+#include "src/harness/power/trace/finding.h"
+
+#define MOST_CALLS 6
+
+static const VmqFsCall *call_at(const VmqFsTrace *trace, guint index)
+{
+    return &g_array_index(trace->calls, VmqFsCall, index);
+}
+
+static const VmqFailedCall *failure_at(const VmqFsTrace *trace, guint index)
+{
+    return &g_array_index(trace->failures, VmqFailedCall, index);
+}
+
+/* The call that did away with the old contents of the file that @failure is about, or NULL. */
+static const VmqFsCall *find_clearing(const VmqFsTrace *trace, const VmqFailedCall *failure)
+{
+    for (guint i = failure->next; i-- > 0;) {
+        const VmqFsCall *call = call_at(trace, i);
+        if (!g_str_equal(call->path, failure->call.path))
+            continue;
+        if (call->kind == VMQ_FS_TRUNCATE && call->size == 0)
+            return call;
+        if (call->kind != VMQ_FS_WRITE)
+            break;
+    }
+    return NULL;
+}
+
+/* The next call that succeeded on the same file, or NULL. */
+static const VmqFsCall *find_next_on_file(const VmqFsTrace *trace, const VmqFailedCall *failure)
+{
+    for (guint i = failure->next; i < trace->calls->len; i++)
+        if (g_str_equal(call_at(trace, i)->path, failure->call.path))
+            return call_at(trace, i);
+    return NULL;
+}
+
+static void add_call(VmqDiagnosis *diagnosis, const VmqFsCall *call, VmqFate fate, const char *note)
+{
+    const gboolean repeats = !diagnosis->more_calls && vmq_diagnosis_repeats_call(diagnosis, call, fate);
+    if (repeats || diagnosis->calls->len < MOST_CALLS)
+        vmq_diagnosis_add_call(diagnosis, call, fate, note);
+    else
+        diagnosis->more_calls++;
+}
+
+/* The failed calls, and among them those that succeeded, in their order. */
+static void add_calls(const VmqFsTrace *trace, VmqDiagnosis *diagnosis)
+{
+    for (guint i = 0; i < trace->failures->len; i++) {
+        const VmqFailedCall *failure = failure_at(trace, i);
+        const VmqFailedCall *later = i + 1 < trace->failures->len ? failure + 1 : NULL;
+        const guint end = later ? later->next - (later->is_short ? 1 : 0) : trace->calls->len;
+        add_call(diagnosis, &failure->call, VMQ_FATE_FAILED, failure->note);
+        for (guint next = failure->next; next < end; next++)
+            add_call(diagnosis, call_at(trace, next), VMQ_FATE_NEXT, "then succeeded");
+    }
+}
+
+static char *find_cure(const VmqFaultScene *scene, const VmqFailedCall *failure)
+{
+    const VmqFsCall *failed = &failure->call;
+    const VmqFsCall *next = find_next_on_file(scene->trace, failure);
+    const char *call = vmq_fs_call_name(failed->kind);
+    g_autofree char *name = vmq_show_path(failed->path);
+    if (scene->status < 0)
+        return g_strdup_printf("give up when the %s of %s keeps failing", call, name);
+    if (vmq_fs_call_is_sync(failed->kind) && next && vmq_fs_call_is_sync(next->kind))
+        return g_strdup_printf(
+            "after a failed %s the kernel drops the data, so a second one succeeds and saves "
+            "nothing; write the data again, or give up",
+            call);
+    if (find_clearing(scene->trace, failure))
+        return g_strdup_printf(VMQ_REPLACE_HINT ", only if all of that succeeded", name);
+    const gboolean has_tried_rest = failure + 1 < failure_at(scene->trace, scene->trace->failures->len) &&
+                                    failure[1].next - (failure[1].is_short ? 1 : 0) == failure->next;
+    if (failure->is_short && !has_tried_rest &&
+        !(next && next->kind == VMQ_FS_WRITE && next->offset == failed->offset + failed->length))
+        return g_strdup(
+            "a write can take fewer bytes than it was given; look at its count, and write the rest");
+    if (next && next->kind == VMQ_FS_RENAME)
+        return g_strdup_printf("do not rename %s into place once its %s has failed", name, call);
+    if (scene->next_promise)
+        return g_strdup_printf("look at the result of the %s of %s, and promise nothing that needs it", call,
+                               name);
+    if (failure->is_short || failed->kind == VMQ_FS_WRITE)
+        return g_strdup_printf("look at the result of each write; undo what a failed one leaves in %s, or "
+                               "cope with it when reading",
+                               name);
+    return g_strdup_printf("undo what was begun when the %s of %s fails, or cope with it when reading", call,
+                           name);
+}
+
+static char *tell_sequel(const VmqFaultScene *scene)
+{
+    GString *text = g_string_new(scene->trace->failures->len ? "then the workload "
+                                                             : "no call got an error, and the workload ");
+    g_autofree char *promise = scene->next_promise ? vmq_show_text(scene->next_promise) : NULL;
+    if (promise)
+        g_string_append_printf(text, "promised '%s', and ", promise);
+    if (scene->status < 0)
+        g_string_append(text, "did not end");
+    else
+        g_string_append_printf(text, "exited with status %d", scene->status);
+    return g_string_free(text, FALSE);
+}
+
+static void add_unfinished_file(const char *path, VmqDiagnosis *diagnosis)
+{
+    g_autofree char *name = vmq_show_path(path);
+    vmq_diagnosis_add_file(diagnosis, path, VMQ_LOSS_UNFINISHED,
+                           g_strdup_printf("%s is left half updated after the fault", name));
+}
+
+/* Whether some write was never followed by a call that would have told of its failure. A plain sync, which
+ * has no path, tells of none. */
+static gboolean has_unheeded_write(const VmqFsTrace *trace)
+{
+    g_autoptr(GHashTable) unheeded = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (guint i = 0; i < trace->calls->len; i++) {
+        const VmqFsCall *call = call_at(trace, i);
+        if ((call->kind == VMQ_FS_WRITE && !call->is_synchronous) || call->kind == VMQ_FS_MMAP)
+            g_hash_table_add(unheeded, (gpointer)&call->inode);
+        else if (call->kind == VMQ_FS_SYNC && *call->path)
+            g_hash_table_remove_all(unheeded);
+        else if (vmq_fs_call_is_sync(call->kind) || call->kind == VMQ_FS_UNLINK)
+            g_hash_table_remove(unheeded, &call->inode);
+    }
+    return g_hash_table_size(unheeded) > 0;
+}
+
+static const char *find_cure_of_unseen(const VmqFsTrace *trace)
+{
+    if (trace->calls->len && !has_unheeded_write(trace))
+        return "the program synced all that it wrote and was told of no error, so the file system is at "
+               "fault";
+    return "only fsync, fdatasync, msync and syncfs tell that writeback has failed; call one, and look at "
+           "its result, before a rename or a promise";
+}
+
+void vmq_diagnose_mishandling(const VmqFaultScene *scene, VmqDiagnosis *diagnosis)
+{
+    const VmqFsTrace *trace = scene->trace;
+    const VmqFailedCall *first = trace->failures->len ? failure_at(trace, 0) : NULL;
+    diagnosis->sequel = tell_sequel(scene);
+    if (!diagnosis->files->len && scene->status >= 0 && (scene->culprit || first))
+        add_unfinished_file(scene->culprit ? scene->culprit : first->call.path, diagnosis);
+    if (!first) {
+        diagnosis->hint = g_strdup(find_cure_of_unseen(trace));
+        diagnosis->cause = g_strdup("unseen");
+        return;
+    }
+    const VmqFsCall *clearing = find_clearing(trace, first);
+    if (clearing)
+        vmq_diagnosis_add_call(diagnosis, clearing, VMQ_FATE_LANDED, "did away with the old contents");
+    add_calls(trace, diagnosis);
+    diagnosis->hint = find_cure(scene, first);
+    g_autofree char *pattern = vmq_fs_call_pattern(&first->call);
+    diagnosis->cause = g_strconcat("failed ", pattern, NULL);
+}

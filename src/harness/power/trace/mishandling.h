@@ -1,0 +1,16 @@
+/* Says which call got the error of a fault, what the program did next, and the usual cure. */
+#pragma once
+
+#include "src/harness/diagnosis.h"
+#include "src/harness/power/trace/trace.h"
+
+/* It borrows all that it points to. */
+typedef struct {
+    const VmqFsTrace *trace;
+    const char *culprit;      /* a file that is known to be wrong, or NULL */
+    const char *next_promise; /* the first after the fault, or NULL */
+    int status;               /* of the workload; -1 if it did not end */
+} VmqFaultScene;
+
+/* Completes @diagnosis, which may have files already. */
+void vmq_diagnose_mishandling(const VmqFaultScene *scene, VmqDiagnosis *diagnosis);

@@ -1,0 +1,5 @@
+vmq_sources += files(
+  'nbd.c',
+  'recorder.c',
+  'requests.c',
+)
