@@ -94,6 +94,7 @@ static gboolean follows_promise(const Planner *planner, guint cut)
            (cut ? vmq_crash_promises_at(planner->promises, cut - 1) : 0);
 }
 
+/* A run of forced writes counts as one, since firmware sets a variable by hundreds of them. */
 static gboolean precedes_barrier(const VmqCrashModel *model, guint cut)
 {
     const VmqLogEntry *next = &model->log->entries[cut];

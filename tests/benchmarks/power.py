@@ -1,8 +1,10 @@
-"""What `power-test` costs: for each crash state, to find a failure, and to index a write log."""
+"""What `power-test` costs: for each crash state, fault point and boot, to find a failure, and to index a write log."""
 
 import json
 import random
+import re
 import shutil
+import statistics
 import struct
 import subprocess
 from collections.abc import Iterator
@@ -37,9 +39,14 @@ def _each(bench: Bench, count: str, *options: Word) -> Sampler:
     return sample
 
 
+def _build(bench: Bench, name: str, *options: Word) -> str:
+    if all(image["name"] != name for image in json.loads(bench("image", "list", "--json"))["images"]):
+        bench("image", "build", name, *options)
+    return name
+
+
 def states(bench: Bench) -> Iterator[Row]:
-    if all(image["name"] != IMAGE for image in json.loads(bench("image", "list", "--json"))["images"]):
-        bench("image", "build", IMAGE, "--package", "sqlite3")
+    _build(bench, IMAGE, "--package", "sqlite3")
     now, then = interleave(1, _each(bench, "covered"), _each(first_release(bench), "checked", "--states", 20))
     yield Row("a `power-test` state of the first release / one covered now", then / now, against(then, now), least=10)
     once = "--writeback", "natural", "--states", 20
@@ -47,6 +54,58 @@ def states(bench: Bench) -> Iterator[Row]:
     yield Row("a run of its checker / one in a fresh machine", shared / fresh, against(shared, fresh), most=0.33)
     small, large = interleave(3, *(_each(bench, "covered", *once, "--size", size) for size in ("64M", "10G")))
     yield Row("a `power-test` state on 10 GiB / on 64 MiB", large / small, against(large, small), most=1.15)
+
+
+def _fault_point(bench: Bench, image: list[Word], setup: str, workload: str, check: str) -> tuple[float, float]:
+    """The seconds of one point, with its share of the machines that all points need; and of a plain run."""
+    words: list[Word] = [*image, "--jobs", 1, "--states", 30, "--setup", setup, "--workload", workload, "--check", check]
+    words += [word for fault in ("write-error", "flush-error", "full") for word in ("--fault", fault)]
+
+    def point() -> float:
+        report = bench.json("power-test", *words)
+        return report["steps"][-1]["seconds"] / sum(fault["tried"] for fault in report["faults"])
+
+    script = f"{setup}; export VMQ_ACKED=/run/acked; ({workload}) >$VMQ_ACKED; {check}"
+    run = bench.timed("run", *image, "--", "sh", "-ec", script)
+    run()  # It makes its warm state.
+    ours, theirs = interleave(3, point, run)
+    return ours, theirs
+
+
+def faults(bench: Bench) -> Iterator[Row]:
+    image: list[Word] = [_build(bench, IMAGE, "--package", "sqlite3"), "--put", EXAMPLES]
+    scripts = "/work/power/sqlite-create.sh delete", "/work/power/sqlite-insert.sh EXTRA", CHECKER
+    point, run = _fault_point(bench, image, *scripts)
+    yield Row("a fault point of SQLite / `run` of its workload and checker", point / run, against(point, run), most=1.5)
+    save = "echo new >t && sync t && mv t f && sync . && echo saved"
+    point, run = _fault_point(bench, ["tiny"], "echo old >f", save, "[ ! -s $VMQ_ACKED ] || grep -q new f")
+    yield Row("the same for a rename on `tiny`", point / run, against(point, run), most=1.5)
+
+
+def _root_state(bench: Bench, image: str, writes: list[float]) -> Sampler:
+    """The seconds of a whole state. Those that it took to write each are added to `writes`."""
+
+    def sample() -> float:
+        workload = "for i in 1 2; do cp /bin/busybox /new; sync /new; mv /new /old; sync; done"
+        argv = [bench.program, "power-test", image, "--root", "--workload", workload, "--check", "true", "--json"]
+        argv += ["--jobs", "1", "--states", "3", "--writeback", "natural", "--verbose"]
+        done = subprocess.run(argv, capture_output=True, text=True, check=True)
+        writes.extend(map(float, re.findall(r"the state took ([\d.]+) s to write", done.stderr)))
+        report = json.loads(done.stdout)
+        return report["steps"][-1]["seconds"] / report["states"]["covered"]
+
+    return sample
+
+
+def root(bench: Bench) -> Iterator[Row]:
+    small: list[float] = []
+    large: list[float] = []
+    state, run = interleave(3, _root_state(bench, "tiny", small), bench.timed("run", "tiny", "--cold", "--", "true"))
+    yield Row("a `--root` state of `tiny` / `run tiny --cold`", state / run, against(state, run), most=1.2)
+    filled = "--run", "dd if=/dev/urandom of=/filler bs=1M count=64; fallocate -l 4G /reserve"
+    _root_state(bench, _build(bench, "bench-large", "--from", "tiny", "--root-size", "100G", *filled), large)()
+    more, less = statistics.median(large), statistics.median(small)
+    yield Row("writing such a state on a root of 100 GiB / on that of `tiny`", more / less, against(more, less), most=1.25)
 
 
 def _find_the_empty_file(bench: Bench) -> None:

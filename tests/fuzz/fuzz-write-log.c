@@ -95,7 +95,7 @@ static void assert_written(const VmqCrashModel *model, const VmqCrashState *stat
     g_auto(VmqFd) fd = memfd_create("disk", MFD_CLOEXEC);
     g_autofree char *path = path_of(fd);
     g_assert_no_errno(ftruncate(fd, DISK_BYTES));
-    g_assert_true(vmq_crash_write_raw(model, state, path, NULL));
+    g_assert_true(vmq_crash_write_raw(model, state, 0, path, NULL));
     g_assert_cmpint(read(fd, disk, sizeof disk), ==, DISK_BYTES);
     g_assert_true(memcmp(disk, g_bytes_get_data(expected, NULL), DISK_BYTES) == 0);
 }
@@ -125,8 +125,17 @@ static gboolean is_quick_to_plan(const VmqCrashModel *model)
 {
     guint most = 0;
     for (guint cut = 0; cut <= model->log->count; cut++)
-        most = MAX(most, vmq_crash_count_pending(model, cut));
+        most = MAX(most, model->pending_pieces[cut]);
     return most <= MOST_COUNTED_PIECES || most >= LEAST_UNCOUNTED_PIECES;
+}
+
+/* Damage can name another disk or force a write, and the replay above knows neither. */
+static gboolean is_plain(const VmqWriteLog *log)
+{
+    for (guint i = 0; i < log->count; i++)
+        if (log->entries[i].disk != 0 || log->entries[i].is_forced)
+            return FALSE;
+    return TRUE;
 }
 
 void fuzz_one(FuzzInput input)
@@ -170,5 +179,6 @@ void fuzz_one(FuzzInput input)
     g_autoptr(VmqCrashPlan) plan =
         vmq_crash_plan_new(model, &(VmqCrashRequest){promises, model->log->count, most, .seed = seed});
     g_assert_true(plan->states->len >= 1 && plan->states->len <= most);
-    check_states(model, bytes, unit, promises, plan->states);
+    if (is_plain(log))
+        check_states(model, bytes, unit, promises, plan->states);
 }

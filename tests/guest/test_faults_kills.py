@@ -20,6 +20,11 @@ from support.vmq import SharedVmq, Vmq, chosen_qemu
 
 VICTIMS = "vmq", "supervisor", "qemu"
 POWER_TEST = "power-test", "tiny", "--workload", "echo a >a; sync", "--check", "true", "--states", 3
+SAVE = "--workload", "echo a >t && sync t && mv t a", "--atomic", "a"
+FAULT_TEST = "power-test", "tiny", *SAVE, "--fault", "write-error", "--fault", "full", "--states", 4
+RECOVER_TEST = "power-test", "tiny", *SAVE, "--recover", "echo b >b", "--states", 4, "--writeback", "natural"
+DISKS_TEST = "power-test", "tiny", *SAVE, "--disks", 2, "--mkfs", "mkfs.ext4 -q ${VMQ_DISKS%% *}", "--states", 3
+ROOT_TEST = "power-test", "tiny", "--root", "--workload", "echo a >/a; sync", "--states", 1, "--writeback", "natural"
 
 
 @dataclass
@@ -48,6 +53,10 @@ PLANS = {
     "run": Plan(("run", "tiny", "--", "sh", "-c", "sleep 0.1; echo done"), "absent", (1, 18), troubles=(125,)),
     "sleep-test": Plan(("sleep-test", "tiny", "--cycles", 2), "absent", (3, 27), troubles=(2,)),
     "power-test": Plan(POWER_TEST, "absent", (0, 12), troubles=(2,)),
+    "power-faults": Plan(FAULT_TEST, "absent", (0, 12), troubles=(2,)),
+    "power-recover": Plan(RECOVER_TEST, "absent", (0, 9), troubles=(2,)),
+    "power-disks": Plan(DISKS_TEST, "absent", (0, 6), troubles=(2,)),
+    "power-root": Plan(ROOT_TEST, "absent", (0, 9), troubles=(2,)),
     "test": Plan(("test", "nap.vmq"), "absent", (1, 12), troubles=(2,)),
 }
 
@@ -226,7 +235,7 @@ def check_result(plan, victim, result):
 
 def measure(lab, plan):
     """How long the command takes unharmed. A power test's first run also makes its warm state."""
-    for _ in range(1 + (plan.words is POWER_TEST)):
+    for _ in range(1 + (plan.words[0] == "power-test" and plan.words is not ROOT_TEST)):
         lab.prepare(plan)
         began = time.monotonic()
         lab.vmq.ok(*plan.words)

@@ -81,6 +81,26 @@ def test_a_printed_promise_is_placed_before_the_sync_that_follows(kvm):
     assert report["diagnosis"]["calls"][0]["note"] == "not synced yet"
 
 
+@pytest.mark.parametrize("sync", ["sync t || sync t", "sync t"], ids=["broken", "sound"])
+def test_a_retried_fsync_is_found(kvm, sync):
+    words = [IMAGE, "--accel", "kvm", "--jobs", 1, "--fault", "write-error", "--atomic", "f", *PATIENT]
+    words += ["--workload", f"echo a >t && {{ {sync}; }} && mv t f && sync . && echo saved"]
+    if "||" in sync:
+        calls = power.fails(kvm, *words, "--states", 1)["diagnosis"]["calls"]
+        assert [(call["call"], call["fate"]) for call in calls[:2]] == [("fsync", "failed"), ("fsync", "next")]
+    else:
+        assert kvm.json("power-test", *words, "--states", 2)["faults"][0]["covered"] == 2
+
+
+def test_a_root_that_is_overwritten_in_place_does_not_boot(kvm):
+    """Three boots: the recording, the finished workload, and the state in which the program of init is lost."""
+    words = [IMAGE, "--accel", "kvm", "--jobs", 1, "--root", "--states", 1, "--timeout", "45m"]
+    words += ["--setup", "cp /usr/bin/busybox /init.copy; ln -sf /init.copy /sbin/init"]
+    words += ["--workload", "cat /usr/bin/busybox >/init.copy"]
+    report = power.fails(kvm, *words, reason="boot-failed")
+    assert report["diagnosis"]["files"][0]["path"] == "/init.copy"
+
+
 def test_s4_resumes_the_same_boot_in_a_new_qemu(kvm, box):
     first = kvm.machine(box)["pid"]
     checks = "--before", "echo kept >/run/note", "--after", "cat /run/note", "--expect", "kept"

@@ -44,7 +44,7 @@ static void assert_disk_holds(const char *path, const char *letters)
 static void assert_raw_disk(const VmqCrashModel *model, const VmqCrashState *state, const char *letters)
 {
     g_assert_true(vmq_file_make_blank("disk.img", strlen(letters) * VMQ_SECTOR_SIZE, NULL));
-    g_assert_true(vmq_crash_write_raw(model, state, "disk.img", NULL));
+    g_assert_true(vmq_crash_write_raw(model, state, 0, "disk.img", NULL));
     assert_disk_holds("disk.img", letters);
 }
 
@@ -73,7 +73,7 @@ static void assert_qcow2_disk(const VmqCrashModel *model, const VmqCrashState *s
 {
     g_autofree char *path = g_canonicalize_filename("disk.qcow2", NULL);
     convert("disk.img", "qcow2", path);
-    g_assert_true(vmq_crash_write_qcow2(model, state, path, NULL));
+    g_assert_true(vmq_crash_write_qcow2(model, state, 0, path, NULL));
     convert(path, "raw", "result.img");
     assert_disk_holds("result.img", letters);
 }

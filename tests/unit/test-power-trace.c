@@ -235,7 +235,7 @@ static void test_warnings(void)
 static void test_damaged_traces(void)
 {
     static const char *const texts[] = {
-        "at 101\n", "at 5\nat 4\n", "call write\n", "end 7\n", "entry %4 file 1 1 1\n", "what\n", "\n"};
+        "at 101\n", "at 5\nat 4\n", "call write\n", "classes 7\n", "entry %4 file 1 1 1\n", "what\n", "\n"};
     for (gsize i = 0; i < G_N_ELEMENTS(texts); i++) {
         g_autoptr(GError) error = NULL;
         g_assert_null(vmq_fs_trace_parse(texts[i], 0, LAST_CUT, &error));

@@ -56,7 +56,11 @@ gboolean vmq_power_write_state(const VmqMachine *machine, const VmqDiskState *st
 
 static gboolean write_own_disks(const VmqMachine *machine, gconstpointer state, GError **error)
 {
-    return vmq_power_write_state(machine, state, error);
+    const gint64 began = g_get_monotonic_time();
+    const gboolean is_written = vmq_power_write_state(machine, state, error);
+    g_debug("%s: the state took %.4f s to write", machine->name,
+            (double)(g_get_monotonic_time() - began) / G_USEC_PER_SEC);
+    return is_written;
 }
 
 VmqGuest *vmq_power_machine_new(const VmqPowerTest *test, VmqPowerMachine wanted, gint64 *deadline,
