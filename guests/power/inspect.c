@@ -7,6 +7,7 @@
 #include "guests/power/protocol.h"
 #include "guests/power/record.h"
 #include "guests/power/sandbox.h"
+#include "guests/power/stack.h"
 #include "guests/power/tree.h"
 #include "guests/power/user.h"
 
@@ -87,7 +88,7 @@ static uint64_t mount_by_command(Inspector *inspector)
     char **argv = take_argv(inspector);
     const int status = vmq_user_run_as_root(argv);
     free(argv);
-    return digest(status == 0);
+    return digest(status == 0 && vmq_stack_is_mounted(VMQ_POWER_DIR));
 }
 
 static uint64_t answer(Inspector *inspector)

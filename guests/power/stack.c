@@ -18,6 +18,13 @@
 
 typedef bool (*MountTest)(const struct mntent *entry, const void *data);
 
+bool vmq_stack_is_mounted(const char *dir)
+{
+    struct stat own;
+    struct stat root;
+    return stat(dir, &own) == 0 && stat("/", &root) == 0 && own.st_dev != root.st_dev;
+}
+
 /* The last comes first, since it may be mounted on an earlier one. */
 static bool unmount_all(MountTest is_wanted, const void *data)
 {

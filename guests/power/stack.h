@@ -3,6 +3,9 @@
 
 #include <stdbool.h>
 
+/* Whether @dir, which is in the root directory, is on another file system than that. */
+bool vmq_stack_is_mounted(const char *dir);
+
 /* Unmounts @dir and all that is mounted below it. True if nothing is left. */
 bool vmq_stack_unmount_tree(const char *dir);
 

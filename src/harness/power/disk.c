@@ -29,8 +29,28 @@
           "ls -l $process/cwd $process/fd $process/map_files 2>/dev/null | grep -qE ' -> " VMQ_POWER_DIR \
           "(/|$)' && " \
           "kill -9 ${process#/proc/}; done; " CLOSE " && exit; done; exit 1"
+/* udev would open each new device, and assemble arrays and activate volumes, at a time of its own choosing.
+ * The tools make their own nodes if its socket is gone; mdadm has to be told. */
+#define STOP_UDEV \
+    "[ ! -S /run/udev/control ] || { systemctl stop systemd-udevd-control.socket " \
+    "systemd-udevd-kernel.socket " \
+    "systemd-udevd.service || udevadm control --exit; rm -f /run/udev/control; }; "
+#define NO_UDEV "export MDADM_NO_UDEV=1; "
+/* A new array is not redundant until md has synced it. */
+#define AWAIT_ARRAYS \
+    "for md in /sys/block/md*/md; do [ -e $md/sync_action ] || continue; echo 10000000 " \
+    ">$md/sync_speed_min; " \
+    "echo 10000000 >$md/sync_speed_max; " \
+    "while grep -qE 'resync|recover|reshape' $md/sync_action && ! grep -q read $md/array_state; " \
+    "do sleep 0.2; done; done"
+/* By the clock, md marks an array clean and clears its bitmap, each with a flush; and it resyncs in the
+ * background. */
+#define HOLD_ARRAYS \
+    "for md in /sys/block/md*/md; do [ -e $md/sync_action ] || continue; echo 0 >$md/safe_mode_delay; " \
+    "echo 86400 >$md/bitmap/time_base; grep -q idle $md/sync_action || echo frozen >$md/sync_action; done; "
 /* It is for the file systems at and below $1. */
 #define HOLD_TIMERS \
+    HOLD_ARRAYS \
     "while read -r _ dir type options _; do case $dir/:$type:$options in " \
     "\"$1\"*:ext[34]:rw*) mount -o remount,noinit_itable,commit=86400 \"$dir\";; " \
     "\"$1\"*:btrfs:rw*) mount -o remount,commit=86400 \"$dir\";; esac; done </proc/mounts; sync"
@@ -61,6 +81,11 @@ const char *vmq_power_fs_name(const VmqPowerPlan *plan)
     return file_systems[plan->fs].name;
 }
 
+gboolean vmq_power_has_own_storage(const VmqPowerPlan *plan)
+{
+    return plan->mkfs || plan->mount;
+}
+
 gboolean vmq_power_has_stable_inodes(const VmqPowerPlan *plan)
 {
     const char *name = vmq_power_fs_name(plan);
@@ -77,7 +102,8 @@ VmqTestDisk vmq_power_test_disk(const VmqPowerPlan *plan, gboolean recorded)
 
 GStrv vmq_power_shell(const VmqPowerPlan *plan, const VmqGuest *guest, const char *line)
 {
-    g_autofree char *whole = g_strconcat(plan->mkfs || plan->mount ? FIND_DISKS : "", line, NULL);
+    g_autofree char *whole =
+        g_strconcat(vmq_power_has_own_storage(plan) ? FIND_DISKS NO_UDEV : "", line, NULL);
     return vmq_config_shell(guest->machine->config, whole);
 }
 
@@ -141,13 +167,21 @@ static gboolean make_file_system(VmqGuest *guest, const VmqPowerPlan *plan, gint
     return vmq_job_add_tail(error, tail);
 }
 
+gboolean vmq_power_make_way(VmqGuest *guest, const VmqPowerPlan *plan, gint64 deadline, GError **error)
+{
+    return !vmq_power_has_own_storage(plan) ||
+           vmq_job_run_quietly(guest, STOP_UDEV MAKE_DIR, deadline, error);
+}
+
 gboolean vmq_power_format(VmqGuest *guest, const VmqPowerPlan *plan, gint64 deadline, GError **error)
 {
+    if (!vmq_power_make_way(guest, plan, deadline, error))
+        return FALSE;
     if (!plan->mkfs)
         return make_file_system(guest, plan, deadline, error);
-    if (!vmq_job_run_quietly(guest, MAKE_DIR, deadline, error))
-        return FALSE;
     if (!run_users_line(guest, plan, "--mkfs", plan->mkfs, VMQ_ERROR_COMMAND_FAILED, deadline, error))
+        return FALSE;
+    if (!vmq_job_run_quietly(guest, AWAIT_ARRAYS, deadline, error))
         return FALSE;
     return vmq_power_unmount(guest, deadline, error);
 }
@@ -158,7 +192,9 @@ char *vmq_power_mount_line(const VmqPowerPlan *plan)
         return g_strdup(plan->mount);
     g_autofree char *options = g_strjoin(",", "noatime", plan->mount_options, NULL);
     g_autofree char *quoted = g_shell_quote(options);
-    return g_strconcat("mount -o ", quoted, " " FIRST_DISK " " VMQ_POWER_DIR, NULL);
+    /* With no udev, nothing else tells btrfs of its other devices. */
+    const char *scan = plan->disks > 1 ? "btrfs device scan $VMQ_DISKS >/dev/null 2>&1; " : "";
+    return g_strconcat(scan, "mount -o ", quoted, " " FIRST_DISK " " VMQ_POWER_DIR, NULL);
 }
 
 /* With access times, a workload that only reads would seem to have written. */
@@ -221,7 +257,7 @@ gboolean vmq_power_mount(VmqGuest *guest, const VmqPowerPlan *plan, gboolean hol
     g_autofree char *line = vmq_power_mount_line(plan);
     if (!line)
         return mount_plainly(guest, plan, holds_timers, deadline, error);
-    if (!vmq_job_run_quietly(guest, MAKE_DIR VMQ_POWER_PROGRAM " rescan", deadline, error))
+    if (!vmq_job_run_quietly(guest, STOP_UDEV MAKE_DIR VMQ_POWER_PROGRAM " rescan", deadline, error))
         return FALSE;
     if (!run_users_line(guest, plan, plan->mount ? "--mount" : "mount", line, VMQ_ERROR_MOUNT_FAILED,
                         deadline, error))

@@ -8,6 +8,9 @@
 /* Such as "ext4"; NULL if vmq does not know what the file system is. */
 const char *vmq_power_fs_name(const VmqPowerPlan *plan);
 
+/* Whether a command of the user's makes or opens the storage. */
+gboolean vmq_power_has_own_storage(const VmqPowerPlan *plan);
+
 /* Whether a file keeps its inode's number from one mount to the next. */
 gboolean vmq_power_has_stable_inodes(const VmqPowerPlan *plan);
 
@@ -15,6 +18,10 @@ VmqTestDisk vmq_power_test_disk(const VmqPowerPlan *plan, gboolean recorded);
 
 /* The argv for one of the user's commands. With --mkfs or --mount, it has $VMQ_DISKS. The caller frees it. */
 GStrv vmq_power_shell(const VmqPowerPlan *plan, const VmqGuest *guest, const char *line);
+
+/* Readies a guest for such commands, so that only they act on the disks. The next, and the mount, do that
+ * themselves. */
+gboolean vmq_power_make_way(VmqGuest *guest, const VmqPowerPlan *plan, gint64 deadline, GError **error);
 
 /* Leaves nothing open. */
 gboolean vmq_power_format(VmqGuest *guest, const VmqPowerPlan *plan, gint64 deadline, GError **error);
@@ -30,7 +37,7 @@ char *vmq_power_mount_options(const VmqPowerPlan *plan, gboolean holds_timers);
 gboolean vmq_power_mount(VmqGuest *guest, const VmqPowerPlan *plan, gboolean holds_timers, gint64 deadline,
                          GError **error);
 
-/* Keeps file systems that vmq did not mount itself from committing by the clock, as far as they let it. */
+/* Keeps arrays, and file systems that vmq did not mount, from writing by the clock, as far as they let it. */
 gboolean vmq_power_hold_timers(VmqGuest *guest, const VmqPowerPlan *plan, gint64 deadline, GError **error);
 
 /* Kills what still uses the storage, and takes down all that is stacked on its disks. It needs that program.

@@ -1,6 +1,7 @@
 /* Sends the inspector its requests, and writes each state underneath it while the disk is not mounted. */
 #include "src/harness/power/check/inspector.h"
 
+#include "src/base/default-timeouts.h"
 #include "src/harness/power/disk.h"
 #include "src/harness/power/machine.h"
 
@@ -113,6 +114,9 @@ VmqInspector *vmq_inspector_new(const VmqPowerTest *test, GError **error)
     *inspector = (VmqInspector){.test = test, .request = g_string_new(NULL), .record = g_string_new(NULL)};
     inspector->guest = vmq_power_machine_start(test, FALSE, error);
     if (!inspector->guest)
+        return NULL;
+    if (!vmq_power_make_way(inspector->guest, test->plan, vmq_test_run_limit(test->run, VMQ_STEP_TIME),
+                            error))
         return NULL;
     /* A guest that has booted has read the disk, for a partition table. */
     if (!start_program(inspector, error) || !vmq_inspector_release(inspector, error))

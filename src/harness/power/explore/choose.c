@@ -61,10 +61,26 @@ static GPtrArray *group_cuts(const VmqRecording *recording)
     return groups;
 }
 
+/* A recovery is most exposed when it has just let go of its log, which is as a rule the last thing that it
+ * removes, empties or replaces. */
+static void add_last_removal(const VmqRecording *recording, GArray *landmarks)
+{
+    const GArray *calls = recording->trace->calls;
+    for (guint i = calls->len; i-- > 0;) {
+        const VmqFsCall *call = &g_array_index(calls, VmqFsCall, i);
+        if (call->kind == VMQ_FS_UNLINK || call->kind == VMQ_FS_TRUNCATE || call->kind == VMQ_FS_RENAME) {
+            g_array_append_val(landmarks, call->next_cut);
+            return;
+        }
+    }
+}
+
 /* The workload's end, and then the first, the last and the middle cut of each group. No seed changes them. */
 static GArray *list_landmarks(const VmqRecording *recording)
 {
     GArray *landmarks = g_array_new(FALSE, FALSE, sizeof(guint));
+    if (recording->first_cut)
+        add_last_removal(recording, landmarks);
     g_array_append_val(landmarks, recording->settled);
     g_autoptr(GPtrArray) groups = group_cuts(recording);
     for (guint round = 0; round < 3; round++) {

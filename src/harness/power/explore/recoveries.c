@@ -5,6 +5,8 @@
 #include "src/harness/power/explore/spread.h"
 #include "src/harness/power/record/crew.h"
 
+#include <string.h>
+
 /* A run of --recover is not worth its recordings for fewer states than this; nor one that is like an earlier
  * one, for fewer than the next. */
 #define LEAST_STATES 4
@@ -78,10 +80,31 @@ static char *sign(const VmqPowerPlan *plan, const VmqRecording *recording)
     return g_string_free(g_steal_pointer(&signature), FALSE);
 }
 
-/* Moves the first run of each kind to @distinct, and the others that change something to @alike. */
+/* The writes that put on the disk only what was there already. */
+static guint count_futile_writes(const VmqCrashModel *model)
+{
+    guint count = 0;
+    for (guint i = model->first; i < model->log->count; i++) {
+        const gsize size = model->log->entries[i].sectors * sizeof *model->fresh;
+        const guint64 start = model->hashes_at[i];
+        count += size && memcmp(model->fresh + start, model->stale + start, size) == 0;
+    }
+    return count;
+}
+
+/* A recovery that redoes finished work has nothing to lose in a cut, though its calls are the same. */
+static gint compare_by_stake(gconstpointer one, gconstpointer other)
+{
+    const guint a = count_futile_writes(((const VmqRerun *)one)->recording->model);
+    const guint b = count_futile_writes(((const VmqRerun *)other)->recording->model);
+    return (a > b) - (a < b);
+}
+
+/* Moves the best run of each kind to @distinct, and the others that change something to @alike. */
 static void sort_runs(const VmqPowerPlan *plan, GArray *surveyed, GPtrArray *distinct, GPtrArray *alike)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_array_sort(surveyed, compare_by_stake);
     for (guint i = 0; i < surveyed->len; i++) {
         VmqRerun *rerun = &g_array_index(surveyed, VmqRerun, i);
         char *signature = sign(plan, rerun->recording);
