@@ -3,6 +3,7 @@
 
 #include "guests/link/guest-path.h"
 #include "src/base/default-timeouts.h"
+#include "src/base/platform-process.h"
 #include "src/harness/result.h"
 #include "src/session/cloud-init.h"
 #include "src/session/files/transfer.h"
@@ -17,9 +18,15 @@
 #define FILES_MARKER ".vmq-put"
 #define BOOT_ID "/proc/sys/kernel/random/boot_id"
 #define BOOT_ID_LENGTH 36
-/* `reboot` only asks init, which takes a moment to act. */
+/* `reboot` only asks init, which takes a moment to act. Many short sleeps give it its turns however slow the
+ * host is. logind can hold a reboot back, for an inhibitor or until a set time. */
 #define PROBE \
-    "sleep 1; case $(systemctl is-system-running 2>/dev/null) in stopping) ;; *) cat " BOOT_ID ";; esac"
+    "for _ in 1 2 3 4 5 6 7 8 9 10; do sleep 0.1; done; " \
+    "if [ -d /run/systemd/system ]; then " \
+    "[ ! -e /run/systemd/shutdown/scheduled ] || exit 0; " \
+    "case $(busctl --auto-start=no get-property org.freedesktop.login1 /org/freedesktop/login1 " \
+    "org.freedesktop.login1.Manager PreparingForShutdown; systemctl is-system-running) in " \
+    "*true* | *stopping*) exit 0;; esac; fi 2>/dev/null; cat " BOOT_ID
 
 static gboolean has_files(const VmqPowerTest *test)
 {
@@ -61,20 +68,34 @@ static gint64 measure_console(const VmqGuest *guest)
     return stat(path, &status) == 0 ? status.st_size : 0;
 }
 
+/* The part of @span, which began at @before, in which the host did not keep QEMU waiting for a CPU. */
+static GTimeSpan count_fair_time(const VmqGuest *guest, VmqProcessUsage before, GTimeSpan span)
+{
+    const VmqProcessUsage after = vmq_process_usage(guest->state->start.pid);
+    const GTimeSpan starved = CLAMP(after.starved - before.starved, 0, span);
+    const GTimeSpan running = CLAMP(after.running - before.running, 0, span);
+    return MAX(span - starved, running);
+}
+
 /* A guest that still prints may be repairing a file system, or counting down to a fallback. */
 static gboolean await_ready(const VmqPowerTest *test, VmqGuest *guest, GError **error)
 {
     const GTimeSpan half = choose_boot_time(test) / 2;
     const gint64 latest =
         VMQ_IS_GIVEN(test->plan, check_timeout) ? g_get_monotonic_time() : vmq_deadline_after(VMQ_BOOT_TIME);
-    for (guint halves = 1;; halves++) {
+    vmq_watch_catch_up(guest->watch);
+    for (GTimeSpan left = 2 * half;;) {
+        const GTimeSpan span = MAX(MIN(left, half), VMQ_SECONDS(1));
         const gint64 printed = measure_console(guest);
+        const VmqProcessUsage usage = vmq_process_usage(guest->state->start.pid);
         g_autoptr(GError) cause = NULL;
-        if (vmq_guest_await_ready(guest, vmq_test_run_limit(test->run, half), &cause))
+        if (vmq_guest_await_ready(guest, vmq_test_run_limit(test->run, span), &cause))
             return TRUE;
-        const gboolean is_busy = measure_console(guest) != printed && !vmq_deadline_passed(latest);
+        left -= count_fair_time(guest, usage, span);
+        if (measure_console(guest) != printed && !vmq_deadline_passed(latest))
+            left = MAX(left, half);
         if (!vmq_error_is(cause, VMQ_ERROR_TIMED_OUT) || vmq_deadline_passed(test->run->deadline) ||
-            (halves >= 2 && !is_busy))
+            left <= 0)
             return vmq_fail_as(error, vmq_error_code(cause), cause);
     }
 }

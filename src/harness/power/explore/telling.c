@@ -9,6 +9,7 @@ typedef enum {
     QUEUE_SWITCHED,
     QUEUE_TORN, /* half of an overwrite has landed */
     QUEUE_PROMISED,
+    QUEUE_REBOOTING, /* in the shutdown, or in the boot that follows */
     QUEUE_ELSEWHERE, /* any of the first two, for a file that no boot is likely to need */
     N_QUEUES,
 } Queue;
@@ -46,6 +47,10 @@ static void fill_queues(const VmqRecording *recording, GArray *const *queues)
     }
     g_array_append_val(queues[QUEUE_PROMISED], recording->settled);
     g_array_append_vals(queues[QUEUE_PROMISED], recording->promise_cuts->data, recording->promise_cuts->len);
+    for (guint cut = recording->settled; recording->has_rebooted && cut < recording->synced;) {
+        if (!recording->log->entries[cut++].sectors)
+            g_array_append_val(queues[QUEUE_REBOOTING], cut);
+    }
 }
 
 /* Of what is pending, the earlier half has landed. */

@@ -119,6 +119,18 @@ static void add_file(const Scene *scene, const VmqFsCall *call, const char *path
     diagnosis->cause = vmq_fs_call_pattern(call);
 }
 
+/* A slot does no harm until something leads to it. */
+static void add_early_switch(const Scene *scene)
+{
+    for (guint i = scene->made; i-- > 0;) {
+        const VmqFsCall *call = call_at(scene->trace, i);
+        if (scene->risks[i] == VMQ_RISK_SWITCH && vmq_path_may_matter_to_boot(vmq_fs_call_target(call))) {
+            vmq_diagnosis_add_call(scene->diagnosis, call, VMQ_FATE_LANDED, "had been made already");
+            return;
+        }
+    }
+}
+
 static gboolean explain_overwrite(const Scene *scene, const VmqFsCall *call)
 {
     const VmqFsCall *unsynced = find_unsynced_change(scene, call);
@@ -131,6 +143,8 @@ static gboolean explain_overwrite(const Scene *scene, const VmqFsCall *call)
                  ? g_strdup_printf(
                        "write only to a slot that does not boot, and fsync %s before the switch to it", name)
                  : g_strdup_printf(VMQ_REPLACE_HINT, name));
+    if (is_device(call->path))
+        add_early_switch(scene);
     if (call->kind == VMQ_FS_TRUNCATE)
         vmq_diagnosis_add_call(scene->diagnosis, call, VMQ_FATE_LANDED, "did away with the old contents");
     if (unsynced && unsynced->kind != VMQ_FS_TRUNCATE)

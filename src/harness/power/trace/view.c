@@ -47,6 +47,7 @@ VmqView *vmq_view_new(const VmqFsTrace *trace)
     VmqView *view = g_new(VmqView, 1);
     *view = (VmqView){.names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
                       .inodes = g_hash_table_new(g_int64_hash, g_int64_equal),
+                      .last_syncs = g_hash_table_new(g_str_hash, g_str_equal),
                       .files = g_ptr_array_new_with_free_func(free_file)};
     GHashTableIter entries;
     g_hash_table_iter_init(&entries, trace->start);
@@ -62,6 +63,7 @@ void vmq_view_free(VmqView *view)
 {
     g_hash_table_unref(view->names);
     g_hash_table_unref(view->inodes);
+    g_hash_table_unref(view->last_syncs);
     g_ptr_array_unref(view->files);
     g_free(view);
 }
@@ -143,6 +145,7 @@ void vmq_view_apply(VmqView *view, const VmqFsCall *call)
     case VMQ_FS_FDATASYNC:
     case VMQ_FS_MSYNC:
         obtain_file(view, call->inode, call->size, FALSE)->synced = call;
+        g_hash_table_replace(view->last_syncs, (gpointer)call->path, (gpointer)call);
         break;
     case VMQ_FS_SYNC:
         view->synced = call;
@@ -169,5 +172,6 @@ gboolean vmq_view_is_name_synced(const VmqView *view, const char *path)
         return TRUE;
     g_autofree char *parent = g_path_get_dirname(path);
     const VmqViewFile *directory = vmq_view_find(view, parent);
-    return directory && follows(directory->synced, name->changed_by);
+    return follows(directory ? directory->synced : g_hash_table_lookup(view->last_syncs, parent),
+                   name->changed_by);
 }

@@ -25,6 +25,7 @@ typedef struct {
 typedef struct {
     GHashTable *names;       /* from absolute paths to VmqViewName */
     GHashTable *inodes;      /* from their numbers to the latest VmqViewFile */
+    GHashTable *last_syncs;  /* VmqFsCall by path, since the directories of a whole machine are not listed */
     GPtrArray *files;        /* owns every VmqViewFile */
     const VmqFsCall *synced; /* the last sync of everything */
 } VmqView;
