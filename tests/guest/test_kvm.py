@@ -93,10 +93,11 @@ def test_a_retried_fsync_is_found(kvm, sync):
 
 
 def test_a_root_that_is_overwritten_in_place_does_not_boot(kvm):
-    """Three boots: the recording, the finished workload, and the state in which the program of init is lost."""
-    words = [IMAGE, "--accel", "kvm", "--jobs", 1, "--root", "--states", 1, "--timeout", "45m"]
+    """Three boots: the recording, the finished workload, and the state in which the program of init is cut short."""
+    words = [IMAGE, "--accel", "kvm", "--jobs", 1, "--root", "--states", 1, "--writeback", "natural", "--timeout", "45m"]
     words += ["--setup", "cp /usr/bin/busybox /init.copy; ln -sf /init.copy /sbin/init"]
-    words += ["--workload", "cat /usr/bin/busybox >/init.copy"]
+    words += ["--workload", "dd if=/usr/bin/busybox of=/init.copy bs=8k count=1 conv=fsync; cp /usr/bin/busybox /init.copy"]
+    kvm.timeout = 3000
     report = power.fails(kvm, *words, reason="boot-failed")
     assert report["diagnosis"]["files"][0]["path"] == "/init.copy"
 

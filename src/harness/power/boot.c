@@ -16,7 +16,6 @@
 #define BOOT_TIME_FACTOR 6
 /* In the work directory. */
 #define FILES_MARKER ".vmq-put"
-#define BOOT_ID "/proc/sys/kernel/random/boot_id"
 #define BOOT_ID_LENGTH 36
 /* `reboot` only asks init, which takes a moment to act. Many short sleeps give it its turns however slow the
  * host is. logind can hold a reboot back, for an inhibitor or until a set time. */
@@ -26,7 +25,7 @@
     "[ ! -e /run/systemd/shutdown/scheduled ] || exit 0; " \
     "case $(busctl --auto-start=no get-property org.freedesktop.login1 /org/freedesktop/login1 " \
     "org.freedesktop.login1.Manager PreparingForShutdown; systemctl is-system-running) in " \
-    "*true* | *stopping*) exit 0;; esac; fi 2>/dev/null; cat " BOOT_ID
+    "*true* | *stopping*) exit 0;; esac; fi 2>/dev/null; cat " VMQ_POWER_BOOT_ID
 
 static gboolean has_files(const VmqPowerTest *test)
 {
@@ -55,7 +54,7 @@ static GTimeSpan choose_boot_time(const VmqPowerTest *test)
     const guint crowding = (plan->jobs + g_get_num_processors() - 1) / g_get_num_processors();
     const GTimeSpan usual = test->usual_boot_time * crowding;
     if (!usual)
-        return VMQ_IS_GIVEN(plan, check_timeout) && !test->stored ? plan->check_timeout : VMQ_BOOT_TIME;
+        return VMQ_IS_GIVEN(plan, check_timeout) && !test->stored ? plan->check_timeout : test->boot_time;
     if (VMQ_IS_GIVEN(plan, check_timeout))
         return MAX(plan->check_timeout, 2 * usual);
     return MAX(VMQ_LEAST_CHECK_TIME, BOOT_TIME_FACTOR * usual);
@@ -136,7 +135,7 @@ gboolean vmq_power_await_boot(const VmqPowerTest *test, VmqGuest *guest, GError 
 
 char *vmq_power_read_boot_id(VmqGuest *guest, gint64 deadline, GError **error)
 {
-    g_autoptr(GString) id = vmq_job_ask(guest, "cat " BOOT_ID, deadline, error);
+    g_autoptr(GString) id = vmq_job_ask(guest, "cat " VMQ_POWER_BOOT_ID, deadline, error);
     return id ? g_strdup(g_strstrip(id->str)) : NULL;
 }
 

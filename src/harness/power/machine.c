@@ -90,7 +90,7 @@ VmqGuest *vmq_power_machine_new(const VmqPowerTest *test, VmqPowerMachine wanted
 
 VmqGuest *vmq_power_machine_start(const VmqPowerTest *test, gboolean is_recorded, GError **error)
 {
-    gint64 deadline = vmq_test_run_limit(test->run, VMQ_BOOT_TIME);
+    gint64 deadline = vmq_test_run_limit(test->run, test->boot_time);
     const VmqPowerMachine wanted = {.lifetime = VMQ_LIFETIME_LEASED, .is_recorded = is_recorded};
     g_autoptr(VmqGuest) guest = vmq_power_machine_new(test, wanted, &deadline, error);
     if (!guest || !vmq_guest_await_usable(guest, test->plan->user, deadline, error))

@@ -2,6 +2,7 @@
 #include "src/harness/power/power-test.h"
 
 #include "images/programs/stage.h"
+#include "src/base/default-timeouts.h"
 #include "src/base/spawn.h"
 #include "src/harness/power/check/checker.h"
 #include "src/harness/power/check/fresh-check.h"
@@ -14,6 +15,8 @@
 #include "src/imaging/first-use.h"
 #include "src/session/files/programs.h"
 
+/* On a very slow host, later machines get this many times what the first took. */
+#define BOOT_TIME_FACTOR 3
 #define REPLAY_CHECK_TIME (2 * VMQ_LEAST_CHECK_TIME)
 
 static VmqPowerTest begin_test(const VmqTestOptions *options, const VmqPowerPlan *plan, const char *image)
@@ -26,6 +29,7 @@ static VmqPowerTest begin_test(const VmqTestOptions *options, const VmqPowerPlan
                           .image = image,
                           .recordings = g_ptr_array_new_with_free_func((GDestroyNotify)vmq_recording_free),
                           .isolates = plan->isolate || plan->root,
+                          .boot_time = VMQ_BOOT_TIME,
                           .checks = g_ptr_array_new_with_free_func((GDestroyNotify)vmq_power_check_free)};
 }
 
@@ -107,6 +111,7 @@ static gboolean record_and_explore(VmqPowerTest *test, GError **error)
         return FALSE;
     if (!check_guest(test->run->guest, error))
         return FALSE;
+    test->boot_time = MAX(VMQ_BOOT_TIME, BOOT_TIME_FACTOR * (g_get_monotonic_time() - test->run->began));
     test->first_config = vmq_config_copy(test->run->guest->machine->config);
     if (!make_scratch(test, error) || !freeze_puts(test, error) || !freeze_programs(test, error))
         return FALSE;

@@ -38,6 +38,7 @@ typedef struct {
     GPtrArray *checks; /* VmqPowerCheck, in the order in which they were chosen; a minimised one comes last */
     GTimeSpan check_time;      /* what a checker is given before it counts as hung */
     GTimeSpan usual_time;      /* what it took on the cleanly unmounted disk; 0 if that is not known */
+    GTimeSpan boot_time;       /* what a machine is given that has no reason not to boot */
     GTimeSpan usual_boot_time; /* of that disk, where the machine's own are under test; likewise */
     VmqMachineConfig
         *first_config; /* of the first machine, which the others must be like; NULL in a replay */

@@ -25,7 +25,7 @@ static gboolean start_on_state(const VmqPowerTest *test, const VmqPowerCheck *ch
 {
     const VmqPowerPlan *plan = test->plan;
     const VmqDiskState state = {check->recording->model, check->state};
-    gint64 deadline = vmq_test_run_limit(test->run, VMQ_BOOT_TIME);
+    gint64 deadline = vmq_test_run_limit(test->run, test->boot_time);
     *guest = vmq_power_machine_new(test, (VmqPowerMachine){lifetime, FALSE, plan->root ? &state : NULL},
                                    &deadline, error);
     if (!*guest)

@@ -150,7 +150,7 @@ static gboolean record(VmqPowerTest *test, VmqSchedule schedule, GError **error)
 static gboolean start_machine(VmqPowerTest *test, GError **error)
 {
     VmqTestRun *run = test->run;
-    gint64 deadline = vmq_test_run_limit(run, VMQ_BOOT_TIME);
+    gint64 deadline = vmq_test_run_limit(run, test->boot_time);
     const VmqLifetime lifetime = run->options->keep ? VMQ_LIFETIME_KEPT : VMQ_LIFETIME_LEASED;
     run->guest = vmq_power_machine_new(test, (VmqPowerMachine){.lifetime = lifetime, .is_recorded = TRUE},
                                        &deadline, error);

@@ -5,7 +5,6 @@
 #include "src/harness/power/trace/view.h"
 
 #define MOST_FILES 5
-#define FIRMWARE_VARIABLES "/sys/firmware/efi/"
 
 static const VmqFsCall *call_at(const VmqFsTrace *trace, guint index)
 {
@@ -26,7 +25,7 @@ static gboolean appends(const VmqFsCall *write, const VmqFsCall *earlier)
 
 static VmqRisk rate(const VmqFsCall *call, gboolean is_old, gboolean is_exposed, const VmqFsCall *earlier)
 {
-    if (g_str_has_prefix(call->path, FIRMWARE_VARIABLES))
+    if (g_str_has_prefix(call->path, VMQ_POWER_FIRMWARE_VARIABLES))
         return call->kind == VMQ_FS_WRITE || call->kind == VMQ_FS_UNLINK ? VMQ_RISK_SWITCH : VMQ_RISK_NONE;
     switch (call->kind) {
     case VMQ_FS_WRITE:
@@ -205,7 +204,7 @@ static const VmqFsCall *find_unsynced_before(const Scene *scene, guint index)
     while (index-- > 0) {
         const VmqFsCall *call = call_at(scene->trace, index);
         if (call->kind == VMQ_FS_WRITE && vmq_path_may_matter_to_boot(call->path) &&
-            !g_str_has_prefix(call->path, FIRMWARE_VARIABLES) && find_unsynced_change(scene, call))
+            !g_str_has_prefix(call->path, VMQ_POWER_FIRMWARE_VARIABLES) && find_unsynced_change(scene, call))
             return call;
     }
     return NULL;
