@@ -8,6 +8,7 @@ setup() {
 
 workload() {
     for key in key1 key2 key3; do
+        echo "set errorexit"
         echo "store $key value"
         echo "${AFTER-}"
         echo "shell echo $key"

@@ -29,7 +29,7 @@ setup() {
 
 workload() {
     start_server
-    client -r 3 incr count
+    client -e -r 3 incr count
     stop_server
 }
 

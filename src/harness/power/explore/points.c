@@ -5,8 +5,8 @@
 
 /* Within one call, requests beyond this many are taken to be alike. */
 #define MOST_DISTINCT_REQUESTS 4
-/* A shorter write fits into a block, or does not. */
-#define LEAST_DIVISIBLE_WRITE 8192
+/* File systems give out space in blocks, as a rule of this size. */
+#define BLOCK_SIZE 4096
 
 typedef struct {
     GPtrArray *groups; /* each a GArray of VmqFaultPoint, in the order in which they begin */
@@ -51,6 +51,12 @@ static gboolean may_need_space(VmqFsCallKind kind)
            kind != VMQ_FS_CHMOD && kind != VMQ_FS_TRUNCATE;
 }
 
+/* Most small writes need no space, and the one that reaches into another block is the one that is cut short. */
+static gboolean spans_blocks(const VmqFsCall *call)
+{
+    return call->offset % BLOCK_SIZE + call->length > BLOCK_SIZE;
+}
+
 static void group_calls(const Groups *groups, const VmqFsTrace *trace)
 {
     for (guint i = 0; i < trace->calls->len; i++) {
@@ -58,10 +64,10 @@ static void group_calls(const Groups *groups, const VmqFsTrace *trace)
         if (!may_need_space(call->kind))
             continue;
         g_autofree char *pattern = vmq_fs_call_pattern(call);
-        if (call->length >= LEAST_DIVISIBLE_WRITE)
+        if (call->length > BLOCK_SIZE)
             add_point(groups, g_strconcat("within ", pattern, NULL),
                       (VmqFaultPoint){.kind = VMQ_FAULT_FULL, .number = i + 1, .leaves_room = TRUE});
-        add_point(groups, g_steal_pointer(&pattern),
+        add_point(groups, g_strconcat(spans_blocks(call) ? "across " : "", pattern, NULL),
                   (VmqFaultPoint){.kind = VMQ_FAULT_FULL, .number = i + 1});
     }
 }
