@@ -1,6 +1,8 @@
 #!/bin/sh
 # A Redis server with an append-only file counts to three, and each reply is a promise. FSYNC is its appendfsync.
+# KEY_SIZE is the length of the counter's name, and so decides how fast the file grows.
 set -eu
+key=$(printf "%0${KEY_SIZE-5}d" 0)
 
 client() {
     redis-cli -s /tmp/redis.sock --raw "$@"
@@ -23,19 +25,19 @@ stop_server() {
 
 setup() {
     start_server
-    client set count 0
+    client set "$key" 0
     stop_server
 }
 
 workload() {
     start_server
-    client -e -r 3 incr count
+    client -e -r 3 incr "$key"
     stop_server
 }
 
 check() {
     start_server
-    found=$(client get count)
+    found=$(client get "$key")
     stop_server
     promised=$(wc -l <"$VMQ_ACKED")
     echo "the count is $found, and $promised was promised"

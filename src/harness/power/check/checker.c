@@ -228,6 +228,14 @@ static guint count_untroubled_promises(const VmqRecording *recording)
     return vmq_crash_promises_at(recording->promise_cuts, vmq_recording_fault_cut(recording));
 }
 
+static VmqHarm classify_harm(const VmqPowerCheck *check)
+{
+    const GError *mishap = check->recording->mishap;
+    if (mishap)
+        return vmq_error_is(mishap, VMQ_ERROR_TIMED_OUT) ? VMQ_HARM_PROGRAM : VMQ_HARM_GUEST;
+    return vmq_error_is(check->error, VMQ_ERROR_MOUNT_FAILED) ? VMQ_HARM_MOUNT : VMQ_HARM_PROGRAM;
+}
+
 /* @scene is NULL if the files could not be looked at. */
 static VmqDiagnosis *diagnose_fault(const VmqPowerCheck *check, const VmqCrashScene *scene)
 {
@@ -236,8 +244,9 @@ static VmqDiagnosis *diagnose_fault(const VmqPowerCheck *check, const VmqCrashSc
     if (scene)
         vmq_diagnose_files(scene, diagnosis);
     g_autofree char *promise = vmq_recording_promise(recording, count_untroubled_promises(recording) + 1);
-    vmq_diagnose_mishandling(&(VmqFaultScene){recording->trace, check->culprit, promise, recording->status},
-                             diagnosis);
+    const VmqFaultScene fault = {recording->trace, check->culprit, promise, recording->status,
+                                 classify_harm(check)};
+    vmq_diagnose_mishandling(&fault, diagnosis);
     return diagnosis;
 }
 

@@ -51,7 +51,8 @@ static gboolean may_need_space(VmqFsCallKind kind)
            kind != VMQ_FS_CHMOD && kind != VMQ_FS_TRUNCATE;
 }
 
-/* Most small writes need no space, and the one that reaches into another block is the one that is cut short. */
+/* Most small writes need no space, and the one that reaches into another block is the one that is cut short.
+ */
 static gboolean spans_blocks(const VmqFsCall *call)
 {
     return call->offset % BLOCK_SIZE + call->length > BLOCK_SIZE;

@@ -39,6 +39,19 @@ static const VmqFsCall *find_next_on_file(const VmqFsTrace *trace, const VmqFail
     return NULL;
 }
 
+/* Whether the file whose write or sync has failed got another name all the same. */
+static gboolean is_renamed_later(const VmqFsTrace *trace, const VmqFailedCall *failure)
+{
+    if (failure->call.kind != VMQ_FS_WRITE && !vmq_fs_call_is_sync(failure->call.kind))
+        return FALSE;
+    for (guint i = failure->next; i < trace->calls->len; i++) {
+        const VmqFsCall *call = call_at(trace, i);
+        if (call->kind == VMQ_FS_RENAME && call->inode == failure->call.inode)
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static void add_call(VmqDiagnosis *diagnosis, const VmqFsCall *call, VmqFate fate, const char *note)
 {
     const gboolean repeats = !diagnosis->more_calls && vmq_diagnosis_repeats_call(diagnosis, call, fate);
@@ -74,7 +87,8 @@ static char *find_cure(const VmqFaultScene *scene, const VmqFailedCall *failure)
             "after a failed %s the kernel drops the data, so a second one succeeds and saves "
             "nothing; write the data again, or give up",
             call);
-    if (find_clearing(scene->trace, failure))
+    const gboolean is_renamed = is_renamed_later(scene->trace, failure);
+    if (!is_renamed && find_clearing(scene->trace, failure))
         return g_strdup_printf(VMQ_REPLACE_HINT ", only if all of that succeeded", name);
     const gboolean has_tried_rest = failure + 1 < failure_at(scene->trace, scene->trace->failures->len) &&
                                     failure[1].next - (failure[1].is_short ? 1 : 0) == failure->next;
@@ -82,7 +96,7 @@ static char *find_cure(const VmqFaultScene *scene, const VmqFailedCall *failure)
         !(next && next->kind == VMQ_FS_WRITE && next->offset == failed->offset + failed->length))
         return g_strdup(
             "a write can take fewer bytes than it was given; look at its count, and write the rest");
-    if (next && next->kind == VMQ_FS_RENAME)
+    if (is_renamed)
         return g_strdup_printf("do not rename %s into place once its %s has failed", name, call);
     if (scene->next_promise)
         return g_strdup_printf("look at the result of the %s of %s, and promise nothing that needs it", call,
@@ -109,11 +123,23 @@ static char *tell_sequel(const VmqFaultScene *scene)
     return g_string_free(text, FALSE);
 }
 
-static void add_unfinished_file(const char *path, VmqDiagnosis *diagnosis)
+static gboolean is_left_empty(const VmqFsTrace *trace, const char *path)
+{
+    for (guint i = trace->calls->len; i-- > 0;) {
+        const VmqFsCall *call = call_at(trace, i);
+        if (g_str_equal(vmq_fs_call_target(call), path) && !vmq_fs_call_is_sync(call->kind))
+            return call->size == 0 && (call->kind == VMQ_FS_TRUNCATE || call->kind == VMQ_FS_CREATE ||
+                                       call->kind == VMQ_FS_RENAME);
+    }
+    return FALSE;
+}
+
+static void add_unfinished_file(const VmqFsTrace *trace, const char *path, VmqDiagnosis *diagnosis)
 {
     g_autofree char *name = vmq_show_path(path);
+    const char *state = is_left_empty(trace, path) ? "empty" : "half updated";
     vmq_diagnosis_add_file(diagnosis, path, VMQ_LOSS_UNFINISHED,
-                           g_strdup_printf("%s is left half updated after the fault", name));
+                           g_strdup_printf("%s is left %s after the fault", name, state));
 }
 
 /* Whether some write was never followed by a call that would have told of its failure. A plain sync, which
@@ -142,23 +168,33 @@ static const char *find_cure_of_unseen(const VmqFsTrace *trace)
            "its result, before a rename or a promise";
 }
 
+/* @first is the first call that failed, or NULL. */
+static char *find_hint(const VmqFaultScene *scene, const VmqFailedCall *first)
+{
+    if (scene->harm == VMQ_HARM_MOUNT)
+        return g_strdup("the file system has not survived the fault, which no program can help");
+    if (scene->harm == VMQ_HARM_GUEST)
+        return g_strdup("the guest went down while the fault was handled; serial.log has its last words");
+    if (first)
+        return find_cure(scene, first);
+    if (scene->status < 0)
+        return g_strdup("the workload may be waiting in the kernel; see serial.log");
+    return g_strdup(find_cure_of_unseen(scene->trace));
+}
+
 void vmq_diagnose_mishandling(const VmqFaultScene *scene, VmqDiagnosis *diagnosis)
 {
     const VmqFsTrace *trace = scene->trace;
     const VmqFailedCall *first = trace->failures->len ? failure_at(trace, 0) : NULL;
     diagnosis->sequel = tell_sequel(scene);
-    if (!diagnosis->files->len && scene->status >= 0 && (scene->culprit || first))
-        add_unfinished_file(scene->culprit ? scene->culprit : first->call.path, diagnosis);
-    if (!first) {
-        diagnosis->hint = g_strdup(find_cure_of_unseen(trace));
-        diagnosis->cause = g_strdup("unseen");
-        return;
-    }
-    const VmqFsCall *clearing = find_clearing(trace, first);
+    diagnosis->hint = find_hint(scene, first);
+    const gboolean blames_files = scene->harm == VMQ_HARM_PROGRAM && scene->status >= 0;
+    if (!diagnosis->files->len && blames_files && (scene->culprit || first))
+        add_unfinished_file(trace, scene->culprit ? scene->culprit : first->call.path, diagnosis);
+    const VmqFsCall *clearing = first ? find_clearing(trace, first) : NULL;
     if (clearing)
         vmq_diagnosis_add_call(diagnosis, clearing, VMQ_FATE_LANDED, "did away with the old contents");
     add_calls(trace, diagnosis);
-    diagnosis->hint = find_cure(scene, first);
-    g_autofree char *pattern = vmq_fs_call_pattern(&first->call);
-    diagnosis->cause = g_strconcat("failed ", pattern, NULL);
+    g_autofree char *pattern = first ? vmq_fs_call_pattern(&first->call) : NULL;
+    diagnosis->cause = g_strdup_printf("harm %d, failed %s", scene->harm, pattern ? pattern : "nothing");
 }

@@ -4,12 +4,20 @@
 #include "src/harness/diagnosis.h"
 #include "src/harness/power/trace/trace.h"
 
+/* What the fault has broken. */
+typedef enum {
+    VMQ_HARM_PROGRAM, /* its files are wrong, or it has hung */
+    VMQ_HARM_MOUNT,
+    VMQ_HARM_GUEST, /* which went down under the workload */
+} VmqHarm;
+
 /* It borrows all that it points to. */
 typedef struct {
     const VmqFsTrace *trace;
     const char *culprit;      /* a file that is known to be wrong, or NULL */
     const char *next_promise; /* the first after the fault, or NULL */
     int status;               /* of the workload; -1 if it did not end */
+    VmqHarm harm;
 } VmqFaultScene;
 
 /* Completes @diagnosis, which may have files already. */
