@@ -9,6 +9,17 @@
 #include "src/session/power-loss.h"
 #include "src/session/share-owner.h"
 
+/* A file system that grows at boot writes in proportion to its size, and every state would repeat that. */
+static gboolean check_own_disks(const VmqMachineConfig *config, const VmqImage *image, GError **error)
+{
+    if (!image || config->options.root_size <= image->disk_size)
+        return vmq_power_loss_check_bus(config, error);
+    g_autofree char *size = vmq_format_size(config->options.root_size);
+    vmq_fail(error, VMQ_ERROR_USAGE, "--root-size cannot grow a disk that is under test");
+    return vmq_error_hint(error, "grow it once, with 'vmq image build NAME --from %s --root-size %s'",
+                          config->image, size);
+}
+
 VmqMachineConfig *vmq_machine_request_configure(const VmqContext *context, const VmqMachineRequest *request,
                                                 const VmqImage *image, GError **error)
 {
@@ -35,7 +46,7 @@ VmqMachineConfig *vmq_machine_request_configure(const VmqContext *context, const
         vmq_error_hint(error, "use 'vmq up', and then 'vmq send' and 'vmq expect' on its serial console");
         return NULL;
     }
-    if (request->test_disk.are_own && !vmq_power_loss_check_bus(config, error))
+    if (request->test_disk.are_own && !check_own_disks(config, image, error))
         return NULL;
     if (!vmq_programs_check(context, &config->options.programs, config, error))
         return NULL;

@@ -42,7 +42,15 @@ def test_a_state_whose_kernel_panics_is_a_failed_boot(vmq, tiny):
     workload = "rm /usr/sbin/init; sync; ln -s /usr/bin/busybox /usr/sbin/init; sync"
     report = fails(vmq, tiny, *ONCE, "--workload", workload, states=1, reason="boot-failed")
     assert "its kernel panicked" in report["message"] and "has no /sbin/init" in report["detail"]
-    assert blamed(report) == "/usr/sbin/init"
+    assert blamed(report) == "/usr/sbin/init" and "had been removed" in report["detail"]
+
+
+@pytest.mark.full
+def test_disks_that_cannot_be_recorded_are_refused(vmq, tiny):
+    words = "power-test", tiny, "--root", "--workload", "true"
+    assert f"--from {tiny} --root-size 100G" in vmq.fails("usage", 2, *words, "--root-size", "100G").stderr
+    profile = (TOP / "data/profiles/busybox.conf").read_text().replace("disk-bus = virtio", "disk-bus = nvme")
+    vmq.fails("writes-not-recorded", 2, *words, "--profile", vmq.write("nvme.conf", profile))
 
 
 @pytest.mark.full
@@ -145,7 +153,7 @@ def test_a_library_of_init_that_is_overwritten_in_place_stops_the_boot(vmq, debi
 @pytest.mark.full
 def test_a_library_that_is_renamed_into_place_boots_and_so_does_a_reboot_of_systemd(vmq, debian):
     words = "--put", EXAMPLES / "update-library.sh", "--workload", "./update-library.sh rename && reboot"
-    report = passes(vmq, debian, *words, states=6)
+    report = passes(vmq, debian, *words, states=4)
     assert not report.get("warnings")
     assert any("rebooted the machine, after 1 promise" in step["evidence"] for step in report["steps"])
 
@@ -163,7 +171,7 @@ def test_dpkg_configure_does_not_finish_an_unpacking(vmq, debian):
 
 @pytest.mark.full
 def test_dpkg_recovers_if_the_package_is_installed_again(vmq, debian):
-    report = passes(vmq, debian, *ONCE, *upgrade("dpkg --configure -a && dpkg -i sample-2.deb"), states=6)
+    report = passes(vmq, debian, *ONCE, *upgrade("dpkg --configure -a && dpkg -i sample-2.deb"), states=3)
     assert report["second_cuts"] > 0
 
 

@@ -31,6 +31,15 @@ static guint find_fullest_cut(const VmqRecording *recording, guint from)
     return cut;
 }
 
+/* The cut after the syncs that directly follow a call. Unless vmq forces a commit, nothing of the call is on
+ * the disk before that. */
+static guint find_cut_after_syncs(const GArray *calls, guint index)
+{
+    while (index + 1 < calls->len && vmq_fs_call_is_sync(g_array_index(calls, VmqFsCall, index + 1).kind))
+        index++;
+    return g_array_index(calls, VmqFsCall, index).next_cut;
+}
+
 static void fill_queues(const VmqRecording *recording, GArray *const *queues)
 {
     const GArray *calls = recording->trace->calls;
@@ -41,6 +50,9 @@ static void fill_queues(const VmqRecording *recording, GArray *const *queues)
             continue;
         const Queue queue = choose_queue(call, risks[i]);
         g_array_append_val(queues[queue], call->next_cut);
+        const guint synced = find_cut_after_syncs(calls, i);
+        if (!recording->schedule.commits && synced != call->next_cut)
+            g_array_append_val(queues[queue], synced);
         const guint torn = find_fullest_cut(recording, call->cut);
         if (queue == QUEUE_DESTROYED && call->kind == VMQ_FS_WRITE)
             g_array_append_val(queues[QUEUE_TORN], torn);

@@ -82,6 +82,7 @@ gboolean vmq_path_may_matter_to_boot(const char *path)
 typedef struct {
     const VmqFsTrace *trace;
     const VmqRisk *risks;
+    guint cut;
     guint made;    /* how many calls had been made */
     VmqView *view; /* after those */
     VmqDiagnosis *diagnosis;
@@ -155,15 +156,21 @@ static gboolean explain_overwrite(const Scene *scene, const VmqFsCall *call)
 
 static gboolean explain_removal(const Scene *scene, const VmqFsCall *call)
 {
-    const VmqFsCall *next = find_change_to_come(scene, call->path);
-    if (!next || vmq_view_find(scene->view, call->path))
+    const VmqViewName *now = g_hash_table_lookup(scene->view->names, call->path);
+    const gboolean is_replaced = now && now->file;
+    const VmqFsCall *next = is_replaced ? now->changed_by : find_change_to_come(scene, call->path);
+    /* A call is surely lost if the disk has done nothing since. */
+    if (!next || (is_replaced && (next->cut < scene->cut || call->cut == scene->cut)))
         return FALSE;
     g_autofree char *name = vmq_show_path(call->path);
     add_file(scene, call, call->path,
              g_strdup_printf("%s had been removed at the cut, and not yet replaced", name),
              g_strdup_printf(VMQ_REPLACE_HINT, name));
     vmq_diagnosis_add_call(scene->diagnosis, call, VMQ_FATE_LANDED, "did away with the old file");
-    vmq_diagnosis_add_call(scene->diagnosis, next, VMQ_FATE_NOT_MADE, "had not been made yet");
+    if (is_replaced)
+        vmq_diagnosis_add_call(scene->diagnosis, next, VMQ_FATE_LOST, "not synced yet");
+    else
+        vmq_diagnosis_add_call(scene->diagnosis, next, VMQ_FATE_NOT_MADE, "had not been made yet");
     return TRUE;
 }
 
@@ -238,7 +245,7 @@ VmqDiagnosis *vmq_diagnose_exposure(const VmqFsTrace *trace, guint cut)
     g_autofree VmqRisk *risks = vmq_rate_calls(trace);
     g_autoptr(VmqView) view = vmq_view_new(trace);
     g_autoptr(VmqDiagnosis) diagnosis = vmq_diagnosis_new();
-    Scene scene = {trace, risks, 0, view, diagnosis};
+    Scene scene = {trace, risks, cut, 0, view, diagnosis};
     for (; scene.made < trace->calls->len && call_at(trace, scene.made)->cut <= cut; scene.made++)
         vmq_view_apply(view, call_at(trace, scene.made));
     explain_files(&scene, TRUE);
