@@ -129,6 +129,15 @@ def test_a_fault_of_the_root_disk_shows_an_error_that_is_ignored(vmq, tiny, faul
     fails(vmq, tiny, *words, "--workload", workload, states=3, reason="check-failed")
 
 
+@pytest.mark.full
+def test_a_disk_that_goes_on_failing_works_again_for_the_reboot(vmq, tiny):
+    """The workload makes one write, so the two points are that it fails once, and that all do from then on."""
+    workload = "seq 9000 | dd of=/new bs=64k iflag=fullblock conv=notrunc,fsync && echo saved; reboot -n"
+    words = "--fault", "write-error", "--check", "[ ! -s $VMQ_ACKED ] || seq 9000 | cmp - /new"
+    setup = "seq 9000 | tr 1 2 >/new"
+    passes(vmq, tiny, *words, "--setup", setup, "--workload", workload, states=2)
+
+
 def another_build(library):
     """The same shared object, with all but its headers a page further on in the file."""
     head = bytearray(library[:4096])

@@ -65,6 +65,15 @@ static gboolean add_version_after_reboot(VmqTake *take, gint64 deadline, GError 
     return records != NULL;
 }
 
+/* No system boots from a disk that goes on failing, however it was updated. */
+static gboolean end_fault_before_reboot(const VmqTake *take, GError **error)
+{
+    const VmqRecording *recording = take->recording;
+    if (!vmq_recording_has_fault(recording) || !recording->origin->has_rebooted)
+        return TRUE;
+    return arm(take->guest, (VmqFaultPoint){.kind = recording->fault.kind}, error);
+}
+
 /* A reboot ends the command, in whatever way. */
 static gboolean run_through_reboots(VmqTake *take, gint64 deadline, GError **error)
 {
@@ -79,6 +88,8 @@ static gboolean run_through_reboots(VmqTake *take, gint64 deadline, GError **err
         return vmq_fail_as(error, vmq_error_code(cause), cause);
     if (cause || recording->status > LAST_OWN_STATUS)
         vmq_tracer_cut_off(take->tracer);
+    if (!end_fault_before_reboot(take, error))
+        return FALSE;
     g_autofree char *last_boot = vmq_power_await_calm(take->guest, deadline, error);
     if (!last_boot)
         return FALSE;
