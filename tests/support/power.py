@@ -47,3 +47,8 @@ def fails(vmq, *words, reason="check-failed"):
     report = vmq.json("power-test", *words, status=1)
     assert (report["result"], report["reason"], report["failure"]["reason"]) == ("fail", reason, reason)
     return report
+
+
+def stacks_image(vmq):
+    packages = ["cryptsetup-bin", "mdadm", "lvm2", "f2fs-tools", "exfatprogs", "btrfs-progs", "sqlite3", "fdisk"]
+    return vmq.image("stacks", "--from", "debian", *(word for name in packages for word in ("--package", name)))
