@@ -45,11 +45,11 @@ recover-hastily)
     sync alice bob .
     ;;
 check)
-    read -r alice <alice
-    read -r bob <bob
+    read -r hers <alice
+    read -r his <bob
     promised=$(tail -n 1 "$VMQ_ACKED")
-    echo "alice has $alice and bob $bob, who was promised ${promised:=0}"
-    [ "$((alice + bob))" -eq 100 ] && [ "$bob" -ge "$promised" ]
+    echo "alice has $hers and bob $his, who was promised ${promised:=0}"
+    [ "$((hers + his))" -eq 100 ] && [ "$his" -ge "$promised" ]
     ;;
 *)
     echo 'usage: ledger.sh create|pay|recover|recover-hastily|check' >&2

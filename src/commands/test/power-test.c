@@ -14,6 +14,8 @@
 #include <sys/stat.h>
 
 #define DEFAULT_SIZE (512 * VMQ_MIB)
+/* exFAT can be filled only by writing all of it, for each point. */
+#define FILLED_EXFAT_SIZE (16 * VMQ_MIB)
 #define LEAST_SIZE (8 * VMQ_MIB)
 #define DEFAULT_STATES 400
 #define DEFAULT_FAULT_STATES 100
@@ -95,6 +97,8 @@ static VmqPowerPlan read_plan(const char *image, JsonObject *values)
     vmq_settings_read(vmq_power_test_options, &plan, values);
     vmq_settings_read(vmq_machine_options, &plan.machine, values);
     read_faults(values, &plan);
+    if (plan.fs == VMQ_FILE_SYSTEM_EXFAT && plan.faults[VMQ_FAULT_FULL] && !VMQ_IS_GIVEN(&plan, size))
+        plan.size = FILLED_EXFAT_SIZE;
     if (!plan.states)
         plan.states = choose_states(&plan);
     return plan;

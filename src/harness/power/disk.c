@@ -30,12 +30,12 @@
           "(/|$)' && " \
           "kill -9 ${process#/proc/}; done; " CLOSE " && exit; done; exit 1"
 /* udev would open each new device, and assemble arrays and activate volumes, at a time of its own choosing.
- * The tools make their own nodes if its socket is gone; mdadm has to be told. */
+ * The tools then make their own nodes, once they are told. */
 #define STOP_UDEV \
     "[ ! -S /run/udev/control ] || { systemctl stop systemd-udevd-control.socket " \
     "systemd-udevd-kernel.socket " \
     "systemd-udevd.service || udevadm control --exit; rm -f /run/udev/control; }; "
-#define NO_UDEV "export MDADM_NO_UDEV=1; "
+#define NO_UDEV "export MDADM_NO_UDEV=1 DM_DISABLE_UDEV=1; "
 /* A new array is not redundant until md has synced it. */
 #define AWAIT_ARRAYS \
     "for md in /sys/block/md*/md; do [ -e $md/sync_action ] || continue; echo 10000000 " \
@@ -107,6 +107,14 @@ GStrv vmq_power_shell(const VmqPowerPlan *plan, const VmqGuest *guest, const cha
     return vmq_config_shell(guest->machine->config, whole);
 }
 
+/* What cryptsetup, LVM, mdadm and mount say of a driver that the kernel lacks. */
+static gboolean tells_of_missing_module(const GString *tail)
+{
+    return g_regex_match_simple("dm_mod|[Mm]odule \\S+ not found|not detected in your kernel|"
+                                "unknown filesystem type|failed: No such device$",
+                                tail->str, G_REGEX_RAW | G_REGEX_MULTILINE, 0);
+}
+
 /* Runs the line of --mkfs or --mount as root. If that fails, so does this, with @code. */
 static gboolean run_users_line(VmqGuest *guest, const VmqPowerPlan *plan, const char *option,
                                const char *line, VmqErrorCode code, gint64 deadline, GError **error)
@@ -124,7 +132,11 @@ static gboolean run_users_line(VmqGuest *guest, const VmqPowerPlan *plan, const 
         vmq_fail(error, code, "%s exited with status %d", option, status);
     else
         return TRUE;
-    return vmq_job_add_tail(error, tail);
+    vmq_job_add_tail(error, tail);
+    if (tells_of_missing_module(tail))
+        vmq_error_hint(error, "the kernel seems to lack a module; debian has those of the device mapper, md "
+                              "and most file systems: 'vmq image build NAME --from debian --package ...'");
+    return FALSE;
 }
 
 /* TRUE if the script ran, whatever its @status. */
@@ -186,15 +198,17 @@ gboolean vmq_power_format(VmqGuest *guest, const VmqPowerPlan *plan, gint64 dead
     return vmq_power_unmount(guest, deadline, error);
 }
 
+/* With no udev, nothing else tells btrfs of its other devices. */
 char *vmq_power_mount_line(const VmqPowerPlan *plan)
 {
-    if (plan->mount || vmq_power_fs_name(plan))
+    const char *fs = vmq_power_fs_name(plan);
+    if (plan->mount || (fs && plan->disks == 1))
         return g_strdup(plan->mount);
-    g_autofree char *options = g_strjoin(",", "noatime", plan->mount_options, NULL);
+    g_autofree char *options =
+        fs ? vmq_power_mount_options(plan, FALSE) : g_strjoin(",", "noatime", plan->mount_options, NULL);
     g_autofree char *quoted = g_shell_quote(options);
-    /* With no udev, nothing else tells btrfs of its other devices. */
-    const char *scan = plan->disks > 1 ? "btrfs device scan $VMQ_DISKS >/dev/null 2>&1; " : "";
-    return g_strconcat(scan, "mount -o ", quoted, " " FIRST_DISK " " VMQ_POWER_DIR, NULL);
+    return g_strconcat(plan->disks > 1 ? "btrfs device scan $VMQ_DISKS >/dev/null 2>&1; " : "", "mount -t ",
+                       fs ? fs : "auto", " -o ", quoted, " " FIRST_DISK " " VMQ_POWER_DIR, NULL);
 }
 
 /* With access times, a workload that only reads would seem to have written. */
@@ -259,8 +273,9 @@ gboolean vmq_power_mount(VmqGuest *guest, const VmqPowerPlan *plan, gboolean hol
         return mount_plainly(guest, plan, holds_timers, deadline, error);
     if (!vmq_job_run_quietly(guest, STOP_UDEV MAKE_DIR VMQ_POWER_PROGRAM " rescan", deadline, error))
         return FALSE;
-    if (!run_users_line(guest, plan, plan->mount ? "--mount" : "mount", line, VMQ_ERROR_MOUNT_FAILED,
-                        deadline, error))
+    if (!run_users_line(guest, plan,
+                        plan->mount ? "--mount" : "with no --mount, the mount of the first device", line,
+                        VMQ_ERROR_MOUNT_FAILED, deadline, error))
         return FALSE;
     if (!check_mounted(guest, deadline, error))
         return FALSE;
