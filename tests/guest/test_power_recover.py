@@ -17,8 +17,8 @@ def warnings(report):
 
 
 def test_a_recovery_that_cannot_be_repeated_fails_after_a_second_cut(vmq, tiny):
-    recover = "mkdir lock && sync . && rmdir lock && sync ."
-    report = power.fails(vmq, tiny, *SAVE, "--recover", recover, "--atomic", "f", "--states", 8, reason="recover-failed")
+    recover = ["--recover", "mkdir lock && sync . && rmdir lock && sync ."]
+    report = power.fails(vmq, tiny, *SAVE, *recover, "--atomic", "f", "--states", 8, reason="recover-failed")
     assert report["failure"]["first_cut"] and "File exists" in report["failure"]["output"]
 
 
@@ -92,3 +92,11 @@ def test_sqlite_survives_a_cut_of_its_recovery(vmq, journal_mode, synchronous):
     words = [*power.sqlite(vmq, journal_mode, synchronous), "--recover", "sqlite3 test.db 'SELECT count(*) FROM item'"]
     report = power.passes(vmq, power.stacks_image(vmq), *words, states=32)
     assert report["second_cuts"] > 0 and not warnings(report)
+
+
+@pytest.mark.full
+def test_sqlite_fails_if_only_its_recovery_does_not_sync(vmq):
+    recover = "sqlite3 test.db 'PRAGMA synchronous = OFF' 'SELECT count(*) FROM item'"
+    words = [*power.sqlite(vmq, "wal", "FULL"), "--recover", recover, "--states", 16]
+    failure = power.fails(vmq, power.stacks_image(vmq), *words)["failure"]
+    assert failure["first_cut"] and failure["diagnosis"]["files"][0]["path"] == "test.db"
