@@ -24,12 +24,9 @@ def expected_to(result):
     ]
 
 
-def run(vmq, case, fs, *options, status):
-    """Each case has a seed of its own, so that no result rests on a lucky one."""
-    seed = zlib.crc32(f"{case.name} {fs}".encode())
-    words = [case.name, "--fs", fs, "--seed", str(seed), "--jobs", "1", "--json", *options]
+def run_script(vmq, script, *words, status):
     env = vmq.environment({"PATH": f"{VMQ_BIN.parent}:{os.environ['PATH']}"})
-    job = Job(words, TIMEOUT, corpus.FOLDER / "run.sh", env=env, cwd=vmq.cwd)
+    job = Job([*words, "--jobs", "1", "--json"], TIMEOUT, corpus.FOLDER / script, env=env, cwd=vmq.cwd)
     try:
         result = job.wait()
     finally:
@@ -38,6 +35,12 @@ def run(vmq, case, fs, *options, status):
     report = result.exits(status).json()
     assert not any("fresh machine" in note for note in report["notes"])
     return report
+
+
+def run(vmq, case, fs, *options, status):
+    """Each case has a seed of its own, so that no result rests on a lucky one."""
+    seed = zlib.crc32(f"{case.name} {fs}".encode())
+    return run_script(vmq, "run.sh", case.name, "--fs", fs, "--seed", str(seed), *options, status=status)
 
 
 @pytest.mark.parametrize("case, fs", expected_to("fail"))
@@ -63,3 +66,12 @@ def test_a_safe_setting_passes(vmq, scale, case, fs):
 @pytest.mark.parametrize("case, fs", expected_to("warn"))
 def test_what_the_file_system_forgives_is_warned_of(vmq, scale, case, fs):
     assert warnings_of_pass(vmq, scale, case, fs) == {"unsynced-rename"}
+
+
+@pytest.mark.parametrize("case", corpus.fault_cases(), ids=lambda case: f"{case.name}-on-{case.fs}")
+def test_failing_disks(vmq, case):
+    report = run_script(vmq, "faults.sh", case.name, case.fs, status=int("fail" in case.results))
+    found = {fault["kind"]: "fail" if fault["failed"] else "pass" for fault in report["faults"] if fault["covered"]}
+    assert tuple(found.get(kind, "none") for kind in corpus.FAULTS) == case.results
+    for failure in report.get("failures", []):
+        assert failure["reason"] == "check-failed" and failure["diagnosis"]["hint"]

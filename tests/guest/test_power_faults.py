@@ -110,6 +110,14 @@ def test_a_rename_after_an_ignored_error_with_every_failure(vmq, tiny):
 
 
 @full
+def test_an_error_loses_what_was_promised_unsynced_before_it(vmq, tiny):
+    words = ["--setup", "touch lock", "--workload", "rm lock && echo unlocked && sync .", "--fault", "write-error"]
+    report = power.fails(vmq, tiny, *words, "--check", "[ ! -s $VMQ_ACKED ] || [ ! -e lock ]")
+    assert calls(report)[0] == ("unlink", "lock", "lost") and calls(report)[1][2] == "failed"
+    assert "fsync the directory" in report["diagnosis"]["hint"]
+
+
+@full
 def test_an_error_that_no_call_gets_is_replayed_and_kept(vmq, tiny):
     words = ["--workload", "echo data >f && sync && echo saved", *PROMISED_DATA, "--fault", "write-error"]
     report = power.fails(vmq, tiny, *words, "--artifacts", "found")
@@ -150,6 +158,15 @@ def test_a_fault_that_never_fires_is_not_counted(vmq, tiny):
     assert counts(report, "tried")["full"] > 0 and counts(report, "covered") == {"write-error": 1, "full": 0}
     assert report["states"]["covered"] == 1
     assert [warning["code"] for warning in report["warnings"]] == ["cannot-fail"]
+
+
+@full
+def test_a_service_is_not_tested_by_a_full_disk_and_gets_a_warning(vmq, tiny):
+    service = "mkfifo /tmp/go /tmp/done; (read line </tmp/go; echo data >g; echo >/tmp/done) >/dev/null 2>&1 &"
+    workload = "echo >/tmp/go; read line </tmp/done; echo data >f && sync f . && echo saved"
+    words = ["--setup", service, "--workload", workload, *PROMISED_DATA, "--fault", "full", "--states", 1]
+    (warning,) = vmq.json("power-test", tiny, *words)["warnings"]
+    assert warning["code"] == "unfollowed-writes" and "--fault full" in warning["message"]
 
 
 @full

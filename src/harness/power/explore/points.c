@@ -3,8 +3,10 @@
 
 #include "src/harness/power/explore/spread.h"
 
-/* Within one call, requests beyond this many are taken to be alike. */
+/* Within one call, requests beyond this many are taken to be alike. Those after the last call write back what
+ * was never synced, so each may be of another file. */
 #define MOST_DISTINCT_REQUESTS 4
+#define MOST_DISTINCT_LATE_REQUESTS 32
 /* File systems give out space in blocks, as a rule of this size. */
 #define BLOCK_SIZE 4096
 
@@ -39,7 +41,8 @@ static void group_requests(const Groups *groups, const VmqRecording *recording, 
             continue;
         g_autofree char *during =
             call < calls->len ? vmq_fs_call_pattern(&g_array_index(calls, VmqFsCall, call)) : g_strdup("");
-        within_call = MIN(within_call + 1, MOST_DISTINCT_REQUESTS);
+        within_call =
+            MIN(within_call + 1, call < calls->len ? MOST_DISTINCT_REQUESTS : MOST_DISTINCT_LATE_REQUESTS);
         add_point(groups, g_strdup_printf("%u %u %s", entry->disk, within_call, during),
                   (VmqFaultPoint){.kind = kind, .disk = entry->disk, .number = ++numbers[entry->disk]});
     }

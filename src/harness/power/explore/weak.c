@@ -91,7 +91,7 @@ static void warn_of_unchanged_paths(const VmqPowerTest *test, const VmqFsTrace *
                 vmq_path_under_test(*path));
 }
 
-static void warn_of_unfollowed(const VmqPowerTest *test, const VmqFsTrace *trace)
+static void warn_of_unfollowed(const VmqPowerTest *test, const VmqFsTrace *trace, const char *consequence)
 {
     static const char *const reasons[VMQ_UNFOLLOWED_COUNT] = {
         [VMQ_UNFOLLOWED_OUTSIDE] = "was not started by --workload",
@@ -99,9 +99,6 @@ static void warn_of_unfollowed(const VmqPowerTest *test, const VmqFsTrace *trace
         [VMQ_UNFOLLOWED_FOREIGN] = "is a program of another architecture",
         [VMQ_UNFOLLOWED_THREAD] = "has a thread that outlives its first",
         [VMQ_UNFOLLOWED_KERNEL] = "runs on a kernel before 5.6, or without seccomp"};
-    static const char consequence[] =
-        "so its calls were not followed: commits were forced as its changes were "
-        "noticed, but fewer orders of writeback were explored";
     VmqTestResult *result = test->run->result;
     const char *untraced_because = test->untraced_because;
     if (trace->unfollowed[VMQ_UNFOLLOWED_KERNEL])
@@ -146,7 +143,12 @@ gboolean vmq_power_warn_if_weak(VmqPowerTest *test, VmqChecker *checker, GError 
     const guint promises = recording->promise_cuts->len;
     warn_of_unused_faults(test);
     if (plan->writeback == VMQ_WRITEBACK_ALL && plan->faults[VMQ_FAULT_CUT])
-        warn_of_unfollowed(test, recording->trace);
+        warn_of_unfollowed(test, recording->trace,
+                           "so its calls were not followed: commits were forced as its changes were "
+                           "noticed, but fewer orders of writeback were explored");
+    if (plan->faults[VMQ_FAULT_FULL])
+        warn_of_unfollowed(test, recording->trace,
+                           "so its calls were not followed, and --fault full did not test them");
     vmq_warn_of_unportable_calls(recording->trace, promises, test->run->result);
     warn_of_unchanged_paths(test, recording->trace);
     if (!plan->check)

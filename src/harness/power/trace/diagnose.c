@@ -320,11 +320,26 @@ VmqDiagnosis *vmq_diagnose(const VmqCrashScene *scene)
     return diagnosis->files->len ? g_steal_pointer(&diagnosis) : NULL;
 }
 
+/* A change that was promised unsynced before any call failed is the cause, however the error was handled. */
+static void blame_early_promise(const Writer *writer, const VmqFsCall *lost)
+{
+    const GArray *failures = writer->scene->trace->failures;
+    if (!failures->len || lost->promises >= g_array_index(failures, VmqFailedCall, 0).call.promises ||
+        lost->kind == VMQ_FS_MMAP || was_synced(writer, lost))
+        return;
+    g_autofree char *sync = name_what_to_sync(lost);
+    vmq_diagnosis_add_call(writer->diagnosis, lost, VMQ_FATE_LOST, "was promised before it was synced");
+    writer->diagnosis->hint =
+        g_strdup_printf("an error can lose whatever is not synced, so %s before the promise", sync);
+}
+
 void vmq_diagnose_files(const VmqCrashScene *scene, VmqDiagnosis *diagnosis)
 {
     g_auto(VmqComparison) comparison = {0};
     vmq_compare(scene, &comparison);
     const Writer writer = {scene, &comparison, diagnosis, "fault"};
-    if (!is_culprit_intact(&writer))
-        add_differences(&writer);
+    if (is_culprit_intact(&writer) || !comparison.differences->len)
+        return;
+    add_differences(&writer);
+    blame_early_promise(&writer, g_array_index(comparison.differences, VmqDifference, 0).first_lost);
 }

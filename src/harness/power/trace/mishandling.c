@@ -24,7 +24,9 @@ static const VmqFsCall *find_clearing(const VmqFsTrace *trace, const VmqFailedCa
             continue;
         if (call->kind == VMQ_FS_TRUNCATE && call->size == 0)
             return call;
-        if (call->kind != VMQ_FS_WRITE)
+        if (call->kind == VMQ_FS_UNLINK && g_hash_table_contains(trace->start, call->path))
+            return call;
+        if (call->kind != VMQ_FS_WRITE && call->kind != VMQ_FS_CREATE)
             break;
     }
     return NULL;
@@ -127,7 +129,8 @@ static gboolean is_left_empty(const VmqFsTrace *trace, const char *path)
 {
     for (guint i = trace->calls->len; i-- > 0;) {
         const VmqFsCall *call = call_at(trace, i);
-        if (g_str_equal(vmq_fs_call_target(call), path) && !vmq_fs_call_is_sync(call->kind))
+        if (g_str_equal(vmq_fs_call_target(call), path) && !vmq_fs_call_is_sync(call->kind) &&
+            call->kind != VMQ_FS_CHMOD)
             return call->size == 0 && (call->kind == VMQ_FS_TRUNCATE || call->kind == VMQ_FS_CREATE ||
                                        call->kind == VMQ_FS_RENAME);
     }
@@ -187,7 +190,8 @@ void vmq_diagnose_mishandling(const VmqFaultScene *scene, VmqDiagnosis *diagnosi
     const VmqFsTrace *trace = scene->trace;
     const VmqFailedCall *first = trace->failures->len ? failure_at(trace, 0) : NULL;
     diagnosis->sequel = tell_sequel(scene);
-    diagnosis->hint = find_hint(scene, first);
+    if (!diagnosis->hint)
+        diagnosis->hint = find_hint(scene, first);
     const gboolean blames_files = scene->harm == VMQ_HARM_PROGRAM && scene->status >= 0;
     if (!diagnosis->files->len && blames_files && (scene->culprit || first))
         add_unfinished_file(trace, scene->culprit ? scene->culprit : first->call.path, diagnosis);

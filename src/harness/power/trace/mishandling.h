@@ -20,5 +20,5 @@ typedef struct {
     VmqHarm harm;
 } VmqFaultScene;
 
-/* Completes @diagnosis, which may have files already. */
+/* Completes @diagnosis, which may have files, calls and a hint already. */
 void vmq_diagnose_mishandling(const VmqFaultScene *scene, VmqDiagnosis *diagnosis);
