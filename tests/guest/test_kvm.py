@@ -92,14 +92,14 @@ def test_a_retried_fsync_is_found(kvm, sync):
         assert kvm.json("power-test", *words, "--states", 2)["faults"][0]["covered"] == 2
 
 
-def test_a_root_that_is_overwritten_in_place_does_not_boot(kvm):
-    """Three boots: the recording, the finished workload, and the state in which the program of init is cut short."""
-    words = [IMAGE, "--accel", "kvm", "--jobs", 1, "--root", "--states", 1, "--writeback", "natural", "--timeout", "45m"]
-    words += ["--setup", "cp /usr/bin/busybox /init.copy; ln -sf /init.copy /sbin/init"]
-    words += ["--workload", "dd if=/usr/bin/busybox of=/init.copy bs=8k count=1 conv=fsync; cp /usr/bin/busybox /init.copy"]
+def test_an_update_that_removes_init_first_does_not_boot(kvm):
+    """Three boots: the recording, the finished workload, and the state that has no init."""
     kvm.timeout = 3000
+    words = [IMAGE, "--accel", "kvm", "--jobs", 1, "--root", "--states", 1, "--writeback", "natural", "--timeout", "45m"]
+    words += ["--workload", "rm /usr/sbin/init; sync; ln -s /usr/bin/busybox /usr/sbin/init; sync"]
+    words += ["--check", 'dmesg | grep -q "Hypervisor detected: KVM"']
     report = power.fails(kvm, *words, reason="boot-failed")
-    assert report["diagnosis"]["files"][0]["path"] == "/init.copy"
+    assert report["diagnosis"]["files"][0]["path"] == "/usr/sbin/init"
 
 
 def test_s4_resumes_the_same_boot_in_a_new_qemu(kvm, box):
