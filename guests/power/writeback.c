@@ -8,7 +8,7 @@
 #include "guests/power/scope.h"
 
 #include <fcntl.h>
-#include <ftw.h>
+#include <fts.h>
 #include <glob.h>
 #include <limits.h>
 #include <linux/btrfs.h>
@@ -26,7 +26,6 @@
 
 enum {
     DIRTY_SHARE_PERCENT = 30,
-    MOST_OPEN_DIRECTORIES = 32,
 };
 
 /* A file with data that the program has not synced. */
@@ -243,20 +242,29 @@ void vmq_writeback_forget_all(void)
     memset(class_sizes, 0, sizeof class_sizes);
 }
 
-static int drain_file(const char *path, const struct stat *status, int kind, struct FTW *place)
+static void drain_file(const char *path)
 {
-    (void)place;
-    const int fd = kind == FTW_F && S_ISREG(status->st_mode) && status->st_size > 0
-                       ? open(path, O_RDONLY | O_CLOEXEC)
-                       : -1;
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
-        return 0;
+        return;
     write_back(fd);
     close(fd);
-    return 0;
 }
 
+static int compare_names(const FTSENT **one, const FTSENT **other)
+{
+    return strcmp((*one)->fts_name, (*other)->fts_name);
+}
+
+/* A directory's own order changes with each mkfs, and a write must have the same number in every run. */
 void vmq_writeback_drain(void)
 {
-    nftw(vmq_scope_top(), drain_file, MOST_OPEN_DIRECTORIES, FTW_PHYS);
+    char top[] = VMQ_POWER_DIR;
+    FTS *walk = fts_open((char *[]){top, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, compare_names);
+    if (!walk)
+        vmq_record_give_up("reading " VMQ_POWER_DIR);
+    for (const FTSENT *entry = NULL; (entry = fts_read(walk));)
+        if (entry->fts_info == FTS_F && entry->fts_statp->st_size > 0)
+            drain_file(entry->fts_path);
+    fts_close(walk);
 }

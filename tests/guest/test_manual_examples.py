@@ -27,7 +27,12 @@ def test_the_readmes_secret_in_ram(vmq, reader, debian):
 
 
 def test_the_readmes_power_cut(reader, tiny):
-    reader.compare("README.md", "$ vmq power-test", 1)
+    reader.compare("README.md", "mv t f' --atomic f", 1)
+
+
+@pytest.mark.full
+def test_the_readmes_failed_fsync(reader, tiny):
+    reader.compare("README.md", "--fault write-error", 1)
 
 
 @pytest.mark.full
