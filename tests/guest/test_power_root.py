@@ -74,7 +74,7 @@ def test_a_damaged_file_of_put_is_not_mended_even_in_a_replay(vmq, tiny):
     vmq.write("note", "old\n")
     words = "--put", "note", "--user", "user", "--atomic", "/work/note"
     workload = "exec 3>note; sync; id -un >&3; sync"
-    report = fails(vmq, tiny, *ONCE, *words, "--workload", workload, states=1, reason="check-failed")
+    report = fails(vmq, tiny, *ONCE, *words, "--workload", workload, states=2, reason="check-failed")
     assert blamed(report) == "/work/note"
     again = vmq.json("power-test", "--replay", "found", "--keep", status=1)
     kept = vmq.adopt(again["machine"])
