@@ -5,7 +5,6 @@
 #include "src/base/default-timeouts.h"
 #include "src/base/platform-process.h"
 #include "src/harness/result.h"
-#include "src/session/cloud-init.h"
 #include "src/session/files/transfer.h"
 #include "src/session/usable.h"
 
@@ -43,8 +42,10 @@ static gboolean put_files_if_absent(const VmqPowerTest *test, VmqGuest *guest, g
 {
     g_autofree char *path = vmq_guest_path(vmq_guest_system(guest)->work_dir, FILES_MARKER);
     g_autoptr(GBytes) marker = has_files(test) ? vmq_guest_read(guest, path, VMQ_MIB, deadline, NULL) : NULL;
-    if (marker)
-        return vmq_cloud_init_await(guest, deadline, error);
+    /* This one also holds back the later commands on a machine that is kept. */
+    g_autofree char *filled = vmq_machine_path(guest->machine, VMQ_FILE_FILLED);
+    if (marker && !vmq_file_write(filled, "", 0, error))
+        return FALSE;
     return vmq_guest_await_usable(guest, test->plan->user, deadline, error);
 }
 
