@@ -295,12 +295,14 @@ VmqImage *vmq_image_build(const VmqContext *context, const char *name, const Vmq
     return image;
 }
 
-VmqImageDraft *vmq_image_draft_with_packages(const VmqContext *context, const VmqImage *base,
-                                             const char *const *packages, GError **error)
+VmqImageDraft *vmq_image_draft_derive(const VmqContext *context, const VmqImage *base,
+                                      const char *const *packages, guint64 root_size, GError **error)
 {
-    g_return_val_if_fail(context && base->name && packages && packages[0], NULL);
-    const VmqBuildPlan plan = {.packages = {(GStrv)packages, g_strv_length((GStrv)packages)},
-                               .timeout = VMQ_FOREVER};
+    g_return_val_if_fail(context && base->name && packages && (packages[0] || root_size), NULL);
+    VmqBuildPlan plan = {.packages = {(GStrv)packages, g_strv_length((GStrv)packages)},
+                         .timeout = VMQ_FOREVER};
+    if (root_size)
+        VMQ_GIVE(&plan.machine, root_size, root_size);
     g_auto(Build) build = {.context = context, .name = "", .plan = &plan, .from = base->name};
     if (!uses_recipe(&build)) {
         build.base = vmq_image_open_digest(context, base->digest, error);

@@ -9,6 +9,7 @@
 VmqImage *vmq_image_build(const VmqContext *context, const char *name, const VmqBuildPlan *plan,
                           gboolean *changed, GError **error);
 
-/* A draft of @base, which has a name, with @packages added. The caller has checked them, and frees it. */
-VmqImageDraft *vmq_image_draft_with_packages(const VmqContext *context, const VmqImage *base,
-                                             const char *const *packages, GError **error);
+/* A draft of @base, which has a name, with @packages added, and with @root_size unless that is 0. The caller
+ * has checked the packages, and frees it. */
+VmqImageDraft *vmq_image_draft_derive(const VmqContext *context, const VmqImage *base,
+                                      const char *const *packages, guint64 root_size, GError **error);

@@ -32,30 +32,44 @@ static GStrv list_packages(const VmqContext *context, const VmqMachineOptions *o
     return vmq_text_set(vmq_text_list_strv(&options->packages));
 }
 
-VmqImage *vmq_image_open_for(const VmqContext *context, const char *name, const VmqMachineOptions *options)
+/* A file system that grows at boot writes in proportion to its size, and a power test would repeat that in
+ * each state. So there the size goes into the image. Returns that size, or 0. */
+static guint64 find_size_to_build(const VmqContext *context, const char *name,
+                                  const VmqMachineRequest *request)
 {
-    g_auto(GStrv) packages = list_packages(context, options);
-    if (!packages[0])
-        return vmq_image_open(context, name, NULL);
-    return vmq_derived_image_open(context, name, (const char *const *)packages);
+    const guint64 size = request->options->root_size;
+    g_autoptr(VmqImage) base =
+        size && request->test_disk.are_own ? vmq_image_peek(context, name, NULL) : NULL;
+    return base && size > base->disk_size ? size : 0;
 }
 
-static VmqImage *peek_for(const VmqContext *context, const char *name, const VmqMachineOptions *options,
+VmqImage *vmq_image_open_for(const VmqContext *context, const char *name, const VmqMachineRequest *request)
+{
+    g_auto(GStrv) packages = list_packages(context, request->options);
+    const VmqDerivation wanted = {(const char *const *)packages, find_size_to_build(context, name, request)};
+    if (!packages[0] && !wanted.root_size)
+        return vmq_image_open(context, name, NULL);
+    return vmq_derived_image_open(context, name, wanted);
+}
+
+static VmqImage *peek_for(const VmqContext *context, const char *name, const VmqMachineRequest *request,
                           GError **error)
 {
-    g_auto(GStrv) packages = list_packages(context, options);
-    if (!packages[0])
+    g_auto(GStrv) packages = list_packages(context, request->options);
+    const VmqDerivation wanted = {(const char *const *)packages, find_size_to_build(context, name, request)};
+    if (!packages[0] && !wanted.root_size)
         return vmq_image_peek(context, name, error);
-    return vmq_derived_image_peek(context, name, (const char *const *)packages, error);
+    return vmq_derived_image_peek(context, name, wanted, error);
 }
 
-static VmqImage *obtain_for(const VmqContext *context, const char *name, const VmqMachineOptions *options,
+static VmqImage *obtain_for(const VmqContext *context, const char *name, const VmqMachineRequest *request,
                             GError **error)
 {
-    g_auto(GStrv) packages = list_packages(context, options);
-    if (!packages[0])
+    g_auto(GStrv) packages = list_packages(context, request->options);
+    const VmqDerivation wanted = {(const char *const *)packages, find_size_to_build(context, name, request)};
+    if (!packages[0] && !wanted.root_size)
         return vmq_image_obtain(context, name, error);
-    return vmq_derived_image_obtain(context, name, (const char *const *)packages, error);
+    return vmq_derived_image_obtain(context, name, wanted, error);
 }
 
 /* Tries whatever would refuse the machine, before a first build takes a minute or anything is written to the
@@ -65,7 +79,7 @@ static gboolean check_ahead(const VmqContext *context, const VmqMachineRequest *
 {
     g_autoptr(VmqImage) stand_in = NULL;
     if (name) {
-        stand_in = peek_for(context, name, request->options, error);
+        stand_in = peek_for(context, name, request, error);
         if (!stand_in)
             return FALSE;
     }
@@ -94,12 +108,12 @@ gboolean vmq_machine_request_prepare(const VmqContext *context, const VmqMachine
         return FALSE;
     if (!name)
         return check_ahead(context, request, NULL, error);
-    *image = vmq_image_open_for(context, name, request->options);
+    *image = vmq_image_open_for(context, name, request);
     if (*image)
         return TRUE;
     const gint64 began = vmq_context_pause_clock(context);
     if (check_ahead(context, request, name, error))
-        *image = obtain_for(context, name, request->options, error);
+        *image = obtain_for(context, name, request, error);
     vmq_context_resume_clock(context, deadline, began);
     return *image != NULL;
 }
@@ -134,7 +148,7 @@ JsonObject *vmq_machine_request_dry_run(const VmqContext *context, const VmqMach
     if (name) {
         if (!vmq_machine_options_confine(request->options, context, error))
             return NULL;
-        image = peek_for(context, name, request->options, error);
+        image = peek_for(context, name, request, error);
         if (!image)
             return NULL;
     }

@@ -4,9 +4,9 @@
 #include "src/imaging/image.h"
 #include "src/provision/create.h"
 
-/* The image that a machine of the image @name with @options is a clone of; NULL unless that has been built.
- * The caller frees it. */
-VmqImage *vmq_image_open_for(const VmqContext *context, const char *name, const VmqMachineOptions *options);
+/* The image that a machine of the image @name with the options and test disks of @request is a clone of; NULL
+ * unless that has been built. The caller frees it. */
+VmqImage *vmq_image_open_for(const VmqContext *context, const char *name, const VmqMachineRequest *request);
 
 /* Checks what can be checked of @request, and then opens its image, building it if this is its first use; the
  * time that this takes is added to @deadline. @image, which the caller frees, is set to NULL for a machine

@@ -15,9 +15,8 @@ static gboolean check_own_disks(const VmqMachineConfig *config, const VmqImage *
     if (!image || config->options.root_size <= image->disk_size)
         return vmq_power_loss_check_bus(config, error);
     g_autofree char *size = vmq_format_size(config->options.root_size);
-    vmq_fail(error, VMQ_ERROR_USAGE, "--root-size cannot grow a disk that is under test");
-    return vmq_error_hint(error, "grow it once, with 'vmq image build NAME --from %s --root-size %s'",
-                          config->image, size);
+    vmq_fail(error, VMQ_ERROR_USAGE, "the root-size of a profile cannot grow a disk that is under test");
+    return vmq_error_hint(error, "give --root-size %s, which grows it once", size);
 }
 
 VmqMachineConfig *vmq_machine_request_configure(const VmqContext *context, const VmqMachineRequest *request,

@@ -82,13 +82,13 @@ def faults(bench: Bench) -> Iterator[Row]:
     yield Row("the same for a rename on `tiny`", point / run, against(point, run), most=1.5)
 
 
-def _root_state(bench: Bench, image: str, writes: list[float]) -> Sampler:
+def _root_state(bench: Bench, writes: list[float], *options: str) -> Sampler:
     """The seconds of a whole state. Those that it took to write each are added to `writes`."""
 
     def sample() -> float:
         workload = "for i in 1 2; do cp /bin/busybox /new; sync /new; mv /new /old; sync; done"
-        argv = [bench.program, "power-test", image, "--root", "--workload", workload, "--check", "true", "--json"]
-        argv += ["--jobs", "1", "--states", "3", "--writeback", "natural", "--verbose"]
+        argv = [bench.program, "power-test", "tiny", "--root", "--workload", workload, "--check", "true", "--json"]
+        argv += ["--jobs", "1", "--states", "3", "--writeback", "natural", "--verbose", *options]
         done = subprocess.run(argv, capture_output=True, text=True, check=True)
         writes.extend(map(float, re.findall(r"the state took ([\d.]+) s to write", done.stderr)))
         report = json.loads(done.stdout)
@@ -100,10 +100,9 @@ def _root_state(bench: Bench, image: str, writes: list[float]) -> Sampler:
 def root(bench: Bench) -> Iterator[Row]:
     small: list[float] = []
     large: list[float] = []
-    state, run = interleave(3, _root_state(bench, "tiny", small), bench.timed("run", "tiny", "--cold", "--", "true"))
+    state, run = interleave(3, _root_state(bench, small), bench.timed("run", "tiny", "--cold", "--", "true"))
     yield Row("a `--root` state of `tiny` / `run tiny --cold`", state / run, against(state, run), most=1.2)
-    filled = "--run", "dd if=/dev/urandom of=/filler bs=1M count=64; fallocate -l 4G /reserve"
-    _root_state(bench, _build(bench, "bench-large", "--from", "tiny", "--root-size", "100G", *filled), large)()
+    _root_state(bench, large, "--root-size", "100G")()
     more, less = statistics.median(large), statistics.median(small)
     yield Row("writing such a state on a root of 100 GiB / on that of `tiny`", more / less, against(more, less), most=1.25)
 

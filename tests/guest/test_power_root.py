@@ -46,9 +46,17 @@ def test_a_state_whose_kernel_panics_is_a_failed_boot(vmq, tiny):
 
 
 @pytest.mark.full
+def test_a_larger_root_is_grown_once_and_not_in_each_state(vmq, tiny):
+    words = "--root-size", "100G", "--workload", "echo a >/a; sync", "--check", "df -h / | grep ' 9[0-9][.0-9]*G '"
+    passes(vmq, tiny, *ONCE, *words, "--artifacts", "found", states=1)
+    assert (vmq.cwd / "found/replay/writes.log").stat().st_size < 4 << 20
+    assert vmq.json("power-test", "--replay", "found")["result"] == "pass"
+    assert vmq.json("power-test", "--replay", "found", "--root-size", "50G", status=2)["reason"] == "checksum-mismatch"
+
+
+@pytest.mark.full
 def test_disks_that_cannot_be_recorded_are_refused(vmq, tiny):
     words = "power-test", tiny, "--root", "--workload", "true"
-    assert f"--from {tiny} --root-size 100G" in vmq.fails("usage", 2, *words, "--root-size", "100G").stderr
     profile = (TOP / "data/profiles/busybox.conf").read_text().replace("disk-bus = virtio", "disk-bus = nvme")
     vmq.fails("writes-not-recorded", 2, *words, "--profile", vmq.write("nvme.conf", profile))
 

@@ -137,8 +137,8 @@ VmqTestResult *vmq_power_test_run(const VmqTestOptions *options, const VmqPowerP
 static gboolean compare_machines(VmqPowerTest *test, const VmqReplayRequest *request, GError **error)
 {
     VmqTestResult *result = test->run->result;
-    const gboolean is_same = vmq_replay_matches_image(request->replay, test->run->options->context,
-                                                      test->image, &test->plan->machine);
+    const VmqMachineRequest machine = vmq_power_test_request(test->run->options, test->plan);
+    const gboolean is_same = vmq_replay_matches_image(request->replay, test->run->options->context, &machine);
     if (!is_same && test->plan->root)
         return vmq_fail(
             error, VMQ_ERROR_CHECKSUM_MISMATCH,

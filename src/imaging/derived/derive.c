@@ -1,4 +1,5 @@
-/* Keys a derived image by its base and its set of packages, and has it built under a lock of that key. */
+/* Keys a derived image by its base, its set of packages and its size, and has it built under a lock of that
+ * key. */
 #include "src/imaging/derived/derive.h"
 
 #include "guests/recipes/bundle.h"
@@ -16,11 +17,11 @@
 #define KEY_LENGTH 32
 
 /* Neither the order of the packages counts, nor a repeat, nor the name of a file. */
-static char *make_key(const VmqContext *context, const VmqImage *base, const char *const *packages,
-                      VmqMemoMode mode, GError **error)
+static char *make_key(const VmqContext *context, const VmqImage *base, VmqDerivation wanted, VmqMemoMode mode,
+                      GError **error)
 {
     g_auto(VmqTextList) words = {0};
-    for (; *packages; packages++) {
+    for (const char *const *packages = wanted.packages; *packages; packages++) {
         const gboolean is_file = g_path_is_absolute(*packages);
         g_autofree char *checksum = is_file ? vmq_memo_checksum(context, *packages, mode, error) : NULL;
         if (is_file && !checksum)
@@ -29,6 +30,9 @@ static char *make_key(const VmqContext *context, const VmqImage *base, const cha
             g_strconcat(is_file ? "file " : "name ", is_file ? checksum : *packages, NULL);
         vmq_text_list_add(&words, word);
     }
+    g_autofree char *size = g_strdup_printf("root-size %" G_GUINT64_FORMAT, wanted.root_size);
+    if (wanted.root_size)
+        vmq_text_list_add(&words, size);
     g_auto(GStrv) set = vmq_text_set(vmq_text_list_strv(&words));
     g_autofree char *joined = g_strjoinv("\n", set);
     g_autofree char *all = g_strjoin("\n", METHOD, base->digest, joined, NULL);
@@ -48,18 +52,18 @@ static VmqImage *open_as(const VmqContext *context, const char *key, const char 
     return image;
 }
 
-static VmqImage *open_on(const VmqContext *context, const VmqImage *base, const char *const *packages,
+static VmqImage *open_on(const VmqContext *context, const VmqImage *base, VmqDerivation wanted,
                          VmqMemoMode mode)
 {
-    g_autofree char *key = make_key(context, base, packages, mode, NULL);
+    g_autofree char *key = make_key(context, base, wanted, mode, NULL);
     return key ? open_as(context, key, base->name) : NULL;
 }
 
-VmqImage *vmq_derived_image_open(const VmqContext *context, const char *base, const char *const *packages)
+VmqImage *vmq_derived_image_open(const VmqContext *context, const char *base, VmqDerivation wanted)
 {
-    g_return_val_if_fail(context && base && packages, NULL);
+    g_return_val_if_fail(context && base && wanted.packages, NULL);
     g_autoptr(VmqImage) image = vmq_image_open(context, base, NULL);
-    return image ? open_on(context, image, packages, VMQ_MEMO_UPDATE) : NULL;
+    return image ? open_on(context, image, wanted, VMQ_MEMO_UPDATE) : NULL;
 }
 
 static gboolean check_packages(const VmqImage *base, const char *const *packages, GError **error)
@@ -72,20 +76,21 @@ static gboolean check_packages(const VmqImage *base, const char *const *packages
     return vmq_bundle_check_files(packages, arch, error);
 }
 
-VmqImage *vmq_derived_image_peek(const VmqContext *context, const char *base, const char *const *packages,
+VmqImage *vmq_derived_image_peek(const VmqContext *context, const char *base, VmqDerivation wanted,
                                  GError **error)
 {
-    g_return_val_if_fail(context && base && packages, NULL);
+    g_return_val_if_fail(context && base && wanted.packages, NULL);
     g_autoptr(VmqImage) image = vmq_image_peek(context, base, error);
     if (!image)
         return NULL;
-    if (!check_packages(image, packages, error))
+    if (!check_packages(image, wanted.packages, error))
         return NULL;
-    VmqImage *built = open_on(context, image, packages, VMQ_MEMO_READ_ONLY);
+    VmqImage *built = open_on(context, image, wanted, VMQ_MEMO_READ_ONLY);
     if (built)
         return built;
     g_free(image->digest);
     image->digest = g_strdup(VMQ_STAND_IN_DIGEST);
+    image->disk_size = MAX(image->disk_size, wanted.root_size);
     return g_steal_pointer(&image);
 }
 
@@ -99,13 +104,14 @@ static VmqNameLock *lock_build(const VmqContext *context, const char *key, const
 }
 
 /* Needs the lock of @key. */
-static VmqImage *build(const VmqContext *context, const char *key, const VmqImage *base,
-                       const char *const *packages, GError **error)
+static VmqImage *build(const VmqContext *context, const char *key, const VmqImage *base, VmqDerivation wanted,
+                       GError **error)
 {
-    g_autoptr(VmqImageDraft) draft = vmq_image_draft_with_packages(context, base, packages, error);
+    g_autoptr(VmqImageDraft) draft =
+        vmq_image_draft_derive(context, base, wanted.packages, wanted.root_size, error);
     if (!draft)
         return NULL;
-    g_autofree char *key_now = make_key(context, base, packages, VMQ_MEMO_UPDATE, NULL);
+    g_autofree char *key_now = make_key(context, base, wanted, VMQ_MEMO_UPDATE, NULL);
     if (g_strcmp0(key_now, key) != 0) {
         vmq_fail(error, VMQ_ERROR_BUSY, "a .deb file changed while vmq was installing it");
         return NULL;
@@ -115,24 +121,27 @@ static VmqImage *build(const VmqContext *context, const char *key, const VmqImag
         return NULL;
     image->name = g_strdup(base->name);
     image->from = g_strdup(base->name);
-    if (!vmq_derived_index_add(context, key, image, packages, error))
+    if (!vmq_derived_index_add(context, key, image, wanted.packages, error))
         return NULL;
     return g_steal_pointer(&image);
 }
 
-VmqImage *vmq_derived_image_obtain(const VmqContext *context, const char *base, const char *const *packages,
+VmqImage *vmq_derived_image_obtain(const VmqContext *context, const char *base, VmqDerivation wanted,
                                    GError **error)
 {
-    g_return_val_if_fail(context && base && packages && packages[0], NULL);
+    g_return_val_if_fail(context && base && wanted.packages, NULL);
     g_autoptr(VmqImage) from = vmq_image_obtain(context, base, error);
     if (!from)
         return NULL;
-    g_auto(GStrv) set = vmq_text_set(packages);
-    g_autofree char *key = make_key(context, from, packages, VMQ_MEMO_UPDATE, error);
+    g_auto(GStrv) set = vmq_text_set(wanted.packages);
+    g_autofree char *key = make_key(context, from, wanted, VMQ_MEMO_UPDATE, error);
     if (!key)
         return NULL;
     g_autofree char *names = g_strjoinv(", ", set);
-    g_autofree char *title = g_strdup_printf("'%s' with %s", base, names);
+    g_autofree char *size = vmq_format_size(wanted.root_size);
+    g_autofree char *root =
+        wanted.root_size ? g_strconcat(set[0] ? " and " : "", "a root of ", size, NULL) : g_strdup("");
+    g_autofree char *title = g_strdup_printf("'%s' with %s%s", base, names, root);
     g_autoptr(VmqNameLock) lock = lock_build(context, key, title, error);
     if (!lock)
         return NULL;
@@ -140,7 +149,7 @@ VmqImage *vmq_derived_image_obtain(const VmqContext *context, const char *base, 
     if (image)
         return image;
     vmq_progress(context, "building %s; this happens once", title);
-    image = build(context, key, from, (const char *const *)set, error);
+    image = build(context, key, from, (VmqDerivation){(const char *const *)set, wanted.root_size}, error);
     if (!image)
         g_prefix_error(error, "cannot build %s: ", title);
     return image;

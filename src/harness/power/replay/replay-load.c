@@ -122,11 +122,14 @@ static gboolean load_promises(const VmqReplay *replay, Part part, VmqRecording *
     return TRUE;
 }
 
-gboolean vmq_replay_matches_image(const VmqReplay *replay, const VmqContext *context, const char *image,
-                                  const VmqMachineOptions *machine)
+gboolean vmq_replay_matches_image(const VmqReplay *replay, const VmqContext *context,
+                                  const VmqMachineRequest *machine)
 {
-    g_autoptr(VmqImage) found = vmq_image_open_for(context, image, machine);
-    return !found || g_strcmp0(found->digest, vmq_json_string(replay->record, "digest")) == 0;
+    g_autoptr(VmqImage) found = vmq_image_open_for(context, machine->image, machine);
+    /* One that is built again has other bytes. */
+    if (!found)
+        return !machine->test_disk.are_own;
+    return g_strcmp0(found->digest, vmq_json_string(replay->record, "digest")) == 0;
 }
 
 static gboolean load_trace(const VmqReplay *replay, Part part, VmqRecording *recording, GError **error)

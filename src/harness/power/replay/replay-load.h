@@ -20,10 +20,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(VmqReplay, vmq_replay_free)
 GStrv vmq_replay_list_puts(const VmqReplay *replay, GError **error);
 GStrv vmq_replay_list_programs(const VmqReplay *replay, GError **error);
 
-/* FALSE if the image that now has the name @image, with the packages of @machine, is not the one on which it
+/* FALSE if the image that @machine would now have is not the one on which it
  * was recorded. */
-gboolean vmq_replay_matches_image(const VmqReplay *replay, const VmqContext *context, const char *image,
-                                  const VmqMachineOptions *machine);
+gboolean vmq_replay_matches_image(const VmqReplay *replay, const VmqContext *context,
+                                  const VmqMachineRequest *machine);
 
 /* The check that @id names or, for NULL, the one that was shown. It has not been run, and the caller frees
  * it. Its recording and any origin of that are added to @recordings. @plan is the one that was made from the
