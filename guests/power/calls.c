@@ -1,6 +1,7 @@
 /* Finds out what a call has done to the disk under test. */
 #include "guests/power/calls.h"
 
+#include "guests/power/drain.h"
 #include "guests/power/filler.h"
 #include "guests/power/hash.h"
 #include "guests/power/identity.h"
@@ -118,10 +119,27 @@ static uint64_t count_wanted(const VmqTracee *tracee, const VmqSyscall *syscall)
     return sum;
 }
 
-static void note_need_of_space(const VmqTracee *tracee, const VmqSyscall *syscall)
+/* That of the file which a call is about to write, make or name. */
+static bool find_path(VmqTracee *tracee, const VmqSyscall *syscall, char path[PATH_MAX])
+{
+    if (syscall->shape != VMQ_SYSCALL_ON_FD)
+        return syscall->new_name ? resolve(tracee, syscall->new_fd, syscall->new_name, path)
+                                 : resolve(tracee, syscall->fd, syscall->name, path);
+    const int fd = vmq_tracee_copy_fd(tracee, (int)argument(tracee, syscall->fd));
+    if (fd < 0)
+        return false;
+    const bool is_known = vmq_path_of_fd(fd, path);
+    close(fd);
+    return is_known;
+}
+
+static void note_need_of_space(VmqTracee *tracee, const VmqSyscall *syscall)
 {
     if (!errors_left || (syscall->shape == VMQ_SYSCALL_ON_FD && vmq_timeline_is_terminal(&tracee->target)))
         return;
+    char path[PATH_MAX];
+    if (vmq_filler_needs_path() && find_path(tracee, syscall, path))
+        vmq_filler_note_path(path);
     vmq_filler_note_entry(count_wanted(tracee, syscall));
 }
 
@@ -336,6 +354,8 @@ void vmq_calls_leave(VmqTracee *tracee, uint64_t result)
         vmq_filler_note_call();
         if (is_short)
             vmq_filler_note_refusal();
+        if (call.kind == VMQ_FS_WRITE || call.kind == VMQ_FS_MMAP || *call.new_path)
+            vmq_drain_note_path(*call.new_path ? call.new_path : call.path);
         force_writeback(tracee, &call);
         if (vmq_scope_is_whole_machine())
             vmq_timeline_catch_up();

@@ -17,19 +17,29 @@ enum {
 
 static VmqTraceFlags mode;
 static uint32_t calls_left;
+static bool has_chosen; /* the file system */
 static bool is_full;
 static int filler = -1;
 static int spare = -1; /* holds the room that is to be left, while the rest is taken */
 static off_t taken;
 
-static int make_nameless_file(void)
+/* In the directory @dir; -1 if that takes no file. */
+static int make_nameless_file(int dir)
 {
-    const int top = vmq_scope_open_directory(NULL);
-    const int fd = openat(top, NAME, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd < 0 || unlinkat(top, NAME, 0) < 0)
+    const int fd = openat(dir, NAME, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd >= 0 && unlinkat(dir, NAME, 0) < 0)
         vmq_record_give_up("making a file to fill the disk");
-    close(top);
     return fd;
+}
+
+/* Takes @dir. */
+static void make_files(int dir)
+{
+    filler = make_nameless_file(dir);
+    if (filler >= 0 && (mode & VMQ_TRACE_LEAVES_ROOM))
+        spare = make_nameless_file(dir);
+    has_chosen = filler >= 0;
+    close(dir);
 }
 
 void vmq_filler_begin(VmqTraceFlags flags, uint32_t calls)
@@ -38,11 +48,24 @@ void vmq_filler_begin(VmqTraceFlags flags, uint32_t calls)
         return;
     mode = flags;
     calls_left = calls;
-    filler = make_nameless_file();
-    if (flags & VMQ_TRACE_LEAVES_ROOM)
-        spare = make_nameless_file();
-    else
-        vmq_filler_note_entry(0);
+    if (vmq_scope_is_whole_machine())
+        return;
+    make_files(vmq_scope_open_directory(NULL));
+    if (filler < 0)
+        vmq_record_give_up("making a file to fill the disk");
+    vmq_filler_note_entry(0);
+}
+
+bool vmq_filler_needs_path(void)
+{
+    return (mode & VMQ_TRACE_FILLS) && !has_chosen && calls_left == 0;
+}
+
+void vmq_filler_note_path(const char *path)
+{
+    const int dir = vmq_scope_open_parent(path);
+    if (dir >= 0)
+        make_files(dir);
 }
 
 /* exFAT can only grow a file by writing it. */

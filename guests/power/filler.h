@@ -10,6 +10,11 @@
 /* It does nothing unless @flags have VMQ_TRACE_FILLS, and nothing until @calls have been reported. */
 void vmq_filler_begin(VmqTraceFlags flags, uint32_t calls);
 
+/* Of a whole machine's file systems, it fills that of the call which it strikes. While it needs to know which
+ * that is, give it the path of each call beforehand. */
+bool vmq_filler_needs_path(void);
+void vmq_filler_note_path(const char *path);
+
 /* Before a call that may need space. @length is that of a write, or 0. */
 void vmq_filler_note_entry(uint64_t length);
 

@@ -12,6 +12,7 @@ power_unwinder = files(
 power_sources = power_unwinder + files(
   'calls.c',
   'disk.c',
+  'drain.c',
   'filler.c',
   'identity.c',
   'inspect.c',

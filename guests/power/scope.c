@@ -77,12 +77,21 @@ bool vmq_scope_has(const char *path, const struct stat *status)
     return strncmp(path, "/memfd:", strlen("/memfd:")) != 0 && is_stored_without_device(path);
 }
 
+int vmq_scope_open_parent(const char *path)
+{
+    struct stat status;
+    const int parent = open_parent(path);
+    if (parent < 0 || (fstat(parent, &status) == 0 && vmq_scope_has(path, &status)))
+        return parent;
+    close(parent);
+    return -1;
+}
+
 int vmq_scope_open_directory(const char *path)
 {
     struct stat status;
-    const int parent = path && strcmp(path, vmq_scope_top()) != 0 ? open_parent(path) : -1;
-    if (parent >= 0 && fstat(parent, &status) == 0 && status.st_dev != top_device &&
-        vmq_scope_has(path, &status))
+    const int parent = path && strcmp(path, vmq_scope_top()) != 0 ? vmq_scope_open_parent(path) : -1;
+    if (parent >= 0 && fstat(parent, &status) == 0 && status.st_dev != top_device)
         return parent;
     if (parent >= 0)
         close(parent);

@@ -4,6 +4,7 @@
 #include "guests/agent/memory.h"
 #include "guests/power/calls.h"
 #include "guests/power/disk.h"
+#include "guests/power/drain.h"
 #include "guests/power/filler.h"
 #include "guests/power/outsiders.h"
 #include "guests/power/record.h"
@@ -225,7 +226,7 @@ static int trace(const void *data)
     vmq_timeline_end();
     vmq_writeback_note_change(NULL);
     if (plan->flags & VMQ_TRACE_DRAINS)
-        vmq_writeback_drain();
+        vmq_drain();
     return status;
 }
 

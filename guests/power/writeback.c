@@ -8,7 +8,6 @@
 #include "guests/power/scope.h"
 
 #include <fcntl.h>
-#include <fts.h>
 #include <glob.h>
 #include <limits.h>
 #include <linux/btrfs.h>
@@ -197,7 +196,7 @@ static bool is_scheduled(ino_t inode)
 }
 
 /* An error is not looked at, since it would be the program's to see. */
-static void write_back(int fd)
+void vmq_write_back(int fd)
 {
     sync_file_range(fd, 0, 0,
                     SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER);
@@ -207,7 +206,7 @@ void vmq_writeback_note_write(ino_t inode, int fd, const char *path)
 {
     if (!is_scheduled(inode))
         return;
-    write_back(fd);
+    vmq_write_back(fd);
     vmq_writeback_note_change(path);
 }
 
@@ -220,7 +219,7 @@ void vmq_writeback_note_mapping(ino_t inode, int fd)
 
 void vmq_writeback_note_boundary(void)
 {
-    if (vmq_mapped_files_visit(is_scheduled, write_back))
+    if (vmq_mapped_files_visit(is_scheduled, vmq_write_back))
         vmq_writeback_note_change(NULL);
 }
 
@@ -240,31 +239,4 @@ void vmq_writeback_forget_all(void)
     tdestroy(dirty_files, free);
     dirty_files = NULL;
     memset(class_sizes, 0, sizeof class_sizes);
-}
-
-static void drain_file(const char *path)
-{
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return;
-    write_back(fd);
-    close(fd);
-}
-
-static int compare_names(const FTSENT **one, const FTSENT **other)
-{
-    return strcmp((*one)->fts_name, (*other)->fts_name);
-}
-
-/* A directory's own order changes with each mkfs, and a write must have the same number in every run. */
-void vmq_writeback_drain(void)
-{
-    char top[] = VMQ_POWER_DIR;
-    FTS *walk = fts_open((char *[]){top, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, compare_names);
-    if (!walk)
-        vmq_record_give_up("reading " VMQ_POWER_DIR);
-    for (const FTSENT *entry = NULL; (entry = fts_read(walk));)
-        if (entry->fts_info == FTS_F && entry->fts_statp->st_size > 0)
-            drain_file(entry->fts_path);
-    fts_close(walk);
 }

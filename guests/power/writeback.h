@@ -29,5 +29,5 @@ void vmq_writeback_note_boundary(void);
 void vmq_writeback_forget(ino_t inode);
 void vmq_writeback_forget_all(void);
 
-/* Writes back the data of every file in VMQ_POWER_DIR, and none of the file system's own blocks. */
-void vmq_writeback_drain(void);
+/* Writes the data of the file at @fd to the disk, and nothing else. */
+void vmq_write_back(int fd);

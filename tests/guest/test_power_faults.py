@@ -186,3 +186,18 @@ def test_a_host_that_fills_after_the_fault_is_an_error(vmq, private_vmq, tiny):
         (disk.home / "images").symlink_to(vmq.home / "images")
         report = small.json("power-test", tiny, *words, status=2)
     assert "could not be run so that write" in report["message"] and "No space left" in report["message"]
+
+
+@full
+def test_a_replay_is_kept_under_a_quota_and_refused_if_it_is_damaged(vmq, own_vmq, tiny):
+    words = "--fault", "write-error", "--workload", "echo data >f; echo saved", "--atomic", "f", "--artifacts", "found"
+    power.fails(own_vmq, tiny, *words)
+    kept = own_vmq.json("power-test", "--replay", "found", "--keep", status=1, env={"VMQ_MAX_MACHINES": 1})
+    assert own_vmq.ok("exec", kept["machine"], "--", "ls", "/data").stdout.split() == ["f", "lost+found"]
+
+    record, promises = own_vmq.cwd / "found/replay/replay.json", own_vmq.cwd / "found/replay/promises.txt"
+    for file, damage in (record, lambda text: text.replace("{", '{"first_cut": "1",', 1)), (promises, "{}more".format):
+        whole = file.read_text()
+        file.write_text(damage(whole))
+        assert own_vmq.json("power-test", "--replay", "found", status=2)["reason"] == "record-damaged"
+        file.write_text(whole)

@@ -138,6 +138,21 @@ def test_a_fault_of_the_root_disk_shows_an_error_that_is_ignored(vmq, tiny, faul
 
 
 @pytest.mark.full
+def test_a_fault_strikes_data_that_was_not_synced_and_a_replay_gives_the_boot_its_time(vmq, tiny):
+    words = "--fault", "write-error", "--setup", "echo old >/f", "--check", "grep new /f", "--check-timeout", "3s"
+    fails(vmq, tiny, *words, "--workload", "echo new | dd of=/f conv=notrunc", states=1, reason="check-failed")
+    assert vmq.json("power-test", "--replay", "found", status=1)["reason"] == "check-failed"
+
+
+@pytest.mark.full
+def test_a_full_disk_is_that_of_the_call(vmq, tiny):
+    words = "--disk", "16M", "--fault", "full", "--setup", "mkfs.ext4 -q /dev/vdc; mount /dev/vdc /mnt"
+    words += "--workload", "seq 9000 | dd of=/mnt/f bs=64k iflag=fullblock; echo saved"
+    words += "--check", "mount /dev/vdc /mnt; [ ! -s $VMQ_ACKED ] || seq 9000 | cmp - /mnt/f"
+    assert blamed(fails(vmq, tiny, *words, states=1, reason="check-failed")) == "/mnt/f"
+
+
+@pytest.mark.full
 def test_a_disk_that_goes_on_failing_works_again_for_the_reboot(vmq, tiny):
     """The workload makes one write, so the two points are that it fails once, and that all do from then on."""
     workload = "seq 9000 | dd of=/new bs=64k iflag=fullblock conv=notrunc,fsync && echo saved; reboot -n"

@@ -119,3 +119,10 @@ def test_a_state_that_is_silently_left_unmounted_fails(vmq, tiny):
     mount = "mount $VMQ_DISKS /data; [ ! -e /data/busy ] || umount /data"
     words = ["--mount", mount, "--workload", "touch busy; sync .; rm busy", "--check", "ls"]
     power.fails(vmq, tiny, *words, "--states", 8, reason="mount-failed")
+
+
+@pytest.mark.full
+def test_a_checker_that_reads_the_devices_sees_them(vmq, tiny):
+    words = "--mkfs", "mkfs.ext4 -q $VMQ_DISKS", "--size", "16M", "--workload", "echo SECRET >f; sync f"
+    report = vmq.json("power-test", tiny, *words, "--check", "! grep -q SECRET $VMQ_DISKS", status=2)
+    assert report["reason"] == "check-failed"

@@ -183,6 +183,9 @@ static JsonObject *run_test(const VmqCall *call, const VmqTestOptions *options, 
         return vmq_machine_request_dry_run(call->context, &request, error);
     }
     g_auto(VmqStoredOptions) stored = vmq_replay_options_select(call->options);
+    g_autofree char *size = vmq_format_size(plan.size);
+    if (plan.size != DEFAULT_SIZE)
+        vmq_json_set_strv(stored.values, "size", (const char *const[]){size, NULL});
     g_autoptr(VmqTestResult) result = vmq_power_test_run(options, &plan, &stored);
     return vmq_test_report_new(result);
 }

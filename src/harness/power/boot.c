@@ -54,10 +54,12 @@ static GTimeSpan choose_boot_time(const VmqPowerTest *test)
     const VmqPowerPlan *plan = test->plan;
     const guint crowding = (plan->jobs + g_get_num_processors() - 1) / g_get_num_processors();
     const GTimeSpan usual = test->usual_boot_time * crowding;
-    if (!usual)
-        return VMQ_IS_GIVEN(plan, check_timeout) && !test->stored ? plan->check_timeout : test->boot_time;
-    if (VMQ_IS_GIVEN(plan, check_timeout))
+    const gboolean is_replay = test->stored == NULL;
+    if (VMQ_IS_GIVEN(plan, check_timeout) && usual)
         return MAX(plan->check_timeout, 2 * usual);
+    /* A replay may be on a much slower host. */
+    if (!usual || is_replay)
+        return MAX(test->boot_time, BOOT_TIME_FACTOR * usual);
     return MAX(VMQ_LEAST_CHECK_TIME, BOOT_TIME_FACTOR * usual);
 }
 

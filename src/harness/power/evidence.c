@@ -3,7 +3,9 @@
 
 #include "src/harness/power/check/open-state.h"
 #include "src/harness/power/explain.h"
+#include "src/harness/power/machine.h"
 #include "src/harness/power/replay/replay-save.h"
+#include "src/machine/quota.h"
 
 void vmq_power_keep_output(VmqPowerTest *test, const VmqPowerCheck *check)
 {
@@ -18,9 +20,16 @@ void vmq_power_keep_machine(VmqPowerTest *test, const VmqPowerCheck *check)
     g_autoptr(VmqGuest) guest = NULL;
     g_autoptr(GError) error = NULL;
     run->deadline = VMQ_FOREVER;
+    /* Under a quota it could wait for the run's own for ever, so it takes that one's place in the artifacts.
+     */
+    const gboolean replaces = vmq_quota_is_capped();
+    if (replaces)
+        vmq_power_discard_machine(run);
     const gboolean mounted = vmq_power_open_state(test, check, VMQ_LIFETIME_KEPT, &guest, &error);
     if (guest)
         run->kept = g_strdup(guest->machine->name);
+    if (replaces)
+        run->guest = g_steal_pointer(&guest);
     const char *noun = vmq_power_check_noun(check);
     if (!mounted)
         vmq_test_result_note(run->result, "%s %s is on %s, but: %s", noun, check->id,

@@ -15,9 +15,17 @@
 #include "src/imaging/first-use.h"
 #include "src/session/files/programs.h"
 
+#include <string.h>
+
 /* On a very slow host, later machines get this many times what the first took. */
 #define BOOT_TIME_FACTOR 3
 #define REPLAY_CHECK_TIME (2 * VMQ_LEAST_CHECK_TIME)
+
+/* A shared machine hides them, and a check that they lack something would pass there. */
+static gboolean names_disks(const char *line)
+{
+    return line && (strstr(line, "VMQ_DISKS") || strstr(line, "/dev/vd"));
+}
 
 static VmqPowerTest begin_test(const VmqTestOptions *options, const VmqPowerPlan *plan, const char *image)
 {
@@ -28,7 +36,8 @@ static VmqPowerTest begin_test(const VmqTestOptions *options, const VmqPowerPlan
                           .plan = plan,
                           .image = image,
                           .recordings = g_ptr_array_new_with_free_func((GDestroyNotify)vmq_recording_free),
-                          .isolates = plan->isolate || plan->root,
+                          .isolates = plan->isolate || plan->root || names_disks(plan->check) ||
+                                      names_disks(plan->recover),
                           .boot_time = VMQ_BOOT_TIME,
                           .checks = g_ptr_array_new_with_free_func((GDestroyNotify)vmq_power_check_free)};
 }
@@ -195,6 +204,8 @@ static gboolean replay(VmqPowerTest *test, const VmqReplayRequest *request, GErr
     for (const char *const *path = vmq_text_list_strv(&test->plan->machine.programs); *path; path++)
         vmq_text_list_add(&test->programs, *path);
     vmq_power_set_check_time(test, REPLAY_CHECK_TIME);
+    test->usual_boot_time = request->replay->usual_boot_time;
+    test->untraced_because = request->replay->bears_no_tracer ? "did not bear a tracer" : NULL;
     if (vmq_recording_has_fault(check->recording) && check->recording->status < 0)
         check = run_fault_again(test, check, error);
     if (!check)

@@ -63,7 +63,7 @@ static gboolean run_checks(const VmqPowerTest *test, VmqGuest *guest, VmqPowerCh
 static gboolean seems_hung(const VmqPowerTest *test, const VmqPowerCheck *check)
 {
     return test->usual_time && !VMQ_IS_GIVEN(test->plan, check_timeout) &&
-           check->duration >= HUNG_FACTOR * test->usual_time;
+           check->duration - check->boot_time >= HUNG_FACTOR * test->usual_time;
 }
 
 VmqGuest *vmq_power_check_run(const VmqPowerTest *test, VmqPowerCheck *check)

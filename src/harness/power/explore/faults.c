@@ -76,20 +76,17 @@ static gboolean choose_place(Campaign *campaign, GError **error)
         g_clear_pointer(&rehearsal, vmq_recording_discard);
     if (!rehearsal) {
         campaign->place = VMQ_RUN_AFRESH;
-        const gboolean is_needed = test->plan->atomic.count || !test->plan->root;
-        rehearsal = is_needed ? rehearse(campaign, error) : NULL;
-        if (is_needed && !rehearsal)
+        rehearsal = rehearse(campaign, error);
+        if (!rehearsal)
             return FALSE;
         if (may_share)
             vmq_test_result_note(
                 test->run->result,
                 "the workload cannot be repeated in one machine, so each fault had a new one");
     }
-    campaign->usual = rehearsal ? rehearsal : first;
-    if (rehearsal) {
-        vmq_recording_forget(rehearsal);
-        g_ptr_array_add(test->recordings, rehearsal);
-    }
+    campaign->usual = rehearsal;
+    vmq_recording_forget(rehearsal);
+    g_ptr_array_add(test->recordings, rehearsal);
     return TRUE;
 }
 
@@ -113,6 +110,15 @@ static VmqRerun *add_checks(VmqPowerTest *test, GArray *reruns)
     return NULL;
 }
 
+/* Whether the first @count of @checks have. */
+static gboolean have_passed(const GPtrArray *checks, guint count)
+{
+    for (guint i = 0; i < count; i++)
+        if (!vmq_power_check_has_passed(checks->pdata[i]))
+            return FALSE;
+    return TRUE;
+}
+
 static gboolean run_batch(const Campaign *campaign, const VmqFaultPoint *points, guint count, GError **error)
 {
     VmqPowerTest *test = campaign->test;
@@ -123,7 +129,7 @@ static gboolean run_batch(const Campaign *campaign, const VmqFaultPoint *points,
     vmq_crew_record(campaign->crew, reruns, campaign->place);
     VmqRerun *last = add_checks(test, reruns);
     if (!vmq_workers_run(campaign->workers)) {
-        if (last && !test->run->guest)
+        if (last && !test->run->guest && have_passed(test->checks, test->checks->len - 1))
             test->run->guest = g_steal_pointer(&last->wreck);
         return FALSE;
     }

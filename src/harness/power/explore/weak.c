@@ -149,6 +149,9 @@ gboolean vmq_power_warn_if_weak(VmqPowerTest *test, VmqChecker *checker, GError 
     if (plan->faults[VMQ_FAULT_FULL])
         warn_of_unfollowed(test, recording->trace,
                            "so its calls were not followed, and --fault full did not test them");
+    if (plan->faults[VMQ_FAULT_FLUSH_ERROR])
+        warn_of_unfollowed(test, recording->trace,
+                           "so its errors were not seen, and a single failed flush lost none of its writes");
     vmq_warn_of_unportable_calls(recording->trace, promises, test->run->result);
     warn_of_unchanged_paths(test, recording->trace);
     if (!plan->check)

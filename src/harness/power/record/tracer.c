@@ -202,7 +202,7 @@ static VmqTraceFlags choose_flags(const VmqRecording *recording, const VmqPowerT
     flags |= test->plan->root ? VMQ_TRACE_ROOT : 0;
     flags |= is_contained ? VMQ_TRACE_CONTAINED : 0;
     flags |= vmq_recording_has_fault(recording) ? VMQ_TRACE_ERRORS : 0;
-    flags |= recording->origin && !recording->first_cut && !test->plan->root ? VMQ_TRACE_DRAINS : 0;
+    flags |= recording->origin && !recording->first_cut ? VMQ_TRACE_DRAINS : 0;
     if (fault.kind != VMQ_FAULT_FULL)
         return flags;
     flags |= fault.lasts ? VMQ_TRACE_STAYS_FULL : 0;

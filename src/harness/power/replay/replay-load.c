@@ -14,6 +14,11 @@ static gboolean fail_damaged(const VmqReplay *replay, const char *what, GError *
                     what);
 }
 
+static GTimeSpan read_milliseconds(JsonObject *record, const char *name)
+{
+    return CLAMP(vmq_json_int(record, name, 0), 0, G_MAXINT32) * G_TIME_SPAN_MILLISECOND;
+}
+
 VmqReplay *vmq_replay_open(const VmqContext *context, const char *artifacts, GError **error)
 {
     g_return_val_if_fail(artifacts, NULL);
@@ -30,6 +35,8 @@ VmqReplay *vmq_replay_open(const VmqContext *context, const char *artifacts, GEr
     *replay = (VmqReplay){.dir = g_steal_pointer(&dir),
                           .record = record,
                           .image = vmq_json_string(record, "image"),
+                          .usual_boot_time = read_milliseconds(record, "boot_milliseconds"),
+                          .bears_no_tracer = vmq_json_bool(record, "bears_no_tracer"),
                           .stored = {vmq_json_object(record, "options"), vmq_json_strv(record, "left_out")}};
     return replay;
 }
@@ -102,6 +109,8 @@ static gboolean load_promises(const VmqReplay *replay, Part part, VmqRecording *
     g_autofree char *lines = vmq_file_read(lines_path, 2 * VMQ_POWER_MAX_PROMISED, &length, error);
     if (!lines)
         return FALSE;
+    if (length > 0 && lines[length - 1] != '\n')
+        return fail_damaged(replay, "a promise is cut short", error);
     g_autofree char *cuts_path = vmq_replay_path(replay->dir, part.number, VMQ_REPLAY_PROMISE_CUTS);
     g_autofree char *cuts = vmq_file_read(cuts_path, 16 * VMQ_POWER_MAX_PROMISED, NULL, error);
     if (!cuts)
@@ -160,7 +169,7 @@ static gboolean load_fault(const VmqReplay *replay, JsonObject *stored, VmqRecor
     recording->status = (int)vmq_json_int(stored, "status", -1);
     const char *messages = vmq_json_string(stored, "messages");
     g_string_assign(recording->messages, messages ? messages : "");
-    if (fault->kind == VMQ_FAULT_CUT || fault->number == 0)
+    if (fault->kind == VMQ_FAULT_CUT || fault->number == 0 || recording->first_cut)
         return fail_damaged(replay, "a fault makes no sense", error);
     return TRUE;
 }
@@ -175,8 +184,8 @@ static VmqRecording *load_recording(const VmqReplay *replay, Part part, const Vm
     VmqRecording *recording = vmq_recording_new(schedule);
     g_ptr_array_add(recordings, recording);
     recording->first_cut = g_strdup(vmq_json_string(part.record, "first_cut"));
-    recording->duration =
-        CLAMP(vmq_json_int(part.record, "milliseconds", 0), 0, G_MAXINT32) * G_TIME_SPAN_MILLISECOND;
+    recording->duration = read_milliseconds(part.record, "milliseconds");
+    recording->has_rebooted = vmq_json_bool(part.record, "rebooted");
     if (!load_fault(replay, vmq_json_object(part.record, "fault"), recording, error))
         return NULL;
     if (!load_log(replay, part, plan, recording, error) || !load_promises(replay, part, recording, error))

@@ -7,7 +7,9 @@
 typedef struct {
     char *dir; /* the replay's own, inside the artifacts */
     JsonObject *record;
-    const char *image;       /* borrowed from the record; NULL if it names none */
+    const char *image;         /* borrowed from the record; NULL if it names none */
+    GTimeSpan usual_boot_time; /* as in a VmqPowerTest */
+    gboolean bears_no_tracer;
     VmqStoredOptions stored; /* its values are borrowed likewise, and have not been checked */
 } VmqReplay;
 

@@ -123,6 +123,7 @@ static JsonObject *describe_recording(const VmqRecording *recording, const GPtrA
     json_object_set_int_member(object, "classes", recording->schedule.classes);
     json_object_set_boolean_member(object, "holds_timers", recording->schedule.holds_timers);
     json_object_set_int_member(object, "milliseconds", recording->duration / G_TIME_SPAN_MILLISECOND);
+    json_object_set_boolean_member(object, "rebooted", recording->has_rebooted);
     guint origin = 0;
     if (g_ptr_array_find(saved, recording->origin, &origin))
         json_object_set_int_member(object, "origin", origin);
@@ -151,6 +152,8 @@ static gboolean save_recordings(const VmqPowerTest *test, const VmqPowerCheck *s
     }
     vmq_json_set_string(record, "image", test->image);
     vmq_json_set_string(record, "digest", test->first_config->digest);
+    json_object_set_int_member(record, "boot_milliseconds", test->usual_boot_time / G_TIME_SPAN_MILLISECOND);
+    json_object_set_boolean_member(record, "bears_no_tracer", test->untraced_because != NULL);
     vmq_json_set_string(record, "shown", shown->id);
     json_object_set_object_member(record, "options", json_object_ref(test->stored->values));
     vmq_json_set_strv(record, "left_out", (const char *const *)test->stored->left_out);
