@@ -5,6 +5,7 @@
  *     vmq-power inspect
  *     vmq-power rescan
  *     vmq-power close
+ *     vmq-power sync
  */
 #include "guests/power/disk.h"
 #include "guests/power/inspect.h"
@@ -16,6 +17,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     STATUS_USAGE = 2,
@@ -76,6 +78,10 @@ int main(int argc, char **argv)
         return rescan();
     if (argc == 2 && strcmp(argv[1], "close") == 0)
         return close_disks();
+    if (argc == 2 && strcmp(argv[1], "sync") == 0) {
+        sync();
+        return 0;
+    }
     fputs("vmq-power is run by 'vmq power-test'\n", stderr);
     return STATUS_USAGE;
 }

@@ -9,7 +9,6 @@
 #define VMQ_POWER_MEMORY "/run/vmq-power"
 #define VMQ_POWER_DIR "/data"
 #define VMQ_POWER_ACKED "/run/vmq-acked"
-#define VMQ_POWER_BOOT_ID "/proc/sys/kernel/random/boot_id"
 #define VMQ_POWER_FIRMWARE_VARIABLES "/sys/firmware/efi/"
 
 enum {

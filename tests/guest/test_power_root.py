@@ -145,6 +145,13 @@ def test_a_fault_strikes_data_that_was_not_synced_and_a_replay_gives_the_boot_it
 
 
 @pytest.mark.full
+def test_a_full_disk_that_breaks_the_shell_is_a_failed_boot_and_no_hang(vmq, tiny):
+    words = "--fault", "full", "--program", "/usr/bin/install", "--setup", "cp /usr/bin/busybox new"
+    report = fails(vmq, tiny, *words, "--workload", "./install new /usr/bin/busybox", states=2, reason="boot-failed")
+    assert report["failure"]["fault"]["status"] == 1 and "rename it over" in report["diagnosis"]["hint"]
+
+
+@pytest.mark.full
 def test_a_full_disk_is_that_of_the_call(vmq, tiny):
     words = "--disk", "16M", "--fault", "full", "--setup", "mkfs.ext4 -q /dev/vdc; mount /dev/vdc /mnt"
     words += "--workload", "seq 9000 | dd of=/mnt/f bs=64k iflag=fullblock; echo saved"

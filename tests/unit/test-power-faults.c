@@ -48,6 +48,14 @@ static void test_mishandlings(void)
          {"did away with the old", "rename it over f", "status 1"}},
         {"error EIO\n" SYNC_F "error EIO\n" SYNC_F, -1, {"(2 times)", "did not end", "give up"}},
         {WRITE_F CALL("sync", "%", "%", 0), 0, {"no call got an error", "only fsync"}},
+        {"error ENOSPC\n" WRITE("/data/log", 9, 4, 0, 4)
+             CALL("truncate", "/data/f", "%", 12) "error ENOSPC\n" WRITE_F,
+         1,
+         {"f is left empty", "log", "rename it over f"}},
+        {CALL("unlink", "/etc/f", "%", 12)
+             CALL("create", "/etc/f", "%", 13) "error ENOSPC\n" WRITE("/etc/f", 13, 0, 0, 0),
+         1,
+         {"did away with the old", "rename it over /etc/f"}},
         {WRITE_F SYNC_F, 0, {"the file system is at fault"}},
     };
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -58,6 +66,17 @@ static void test_mishandlings(void)
         vmq_diagnose_mishandling(&scene, diagnosis);
         assert_says(diagnosis, cases[i].fragments);
     }
+}
+
+static void test_an_error_on_standard_output_is_named(void)
+{
+    g_autoptr(VmqFsTrace) trace = parse("error ENOSPC\n" WRITE("/data/t", 13, 0, 0, 0));
+    g_autoptr(VmqDiagnosis) diagnosis = vmq_diagnosis_new();
+    const VmqFaultScene scene = {
+        .trace = trace, .culprit = "/data/f", .next_promise = "oops", .status = 1, .odd_promise = "oops"};
+    vmq_diagnose_mishandling(&scene, diagnosis);
+    assert_says(diagnosis,
+                (const char *const[]){"f is left as it was", "send errors to standard error", NULL});
 }
 
 static void test_a_failed_call_has_done_nothing(void)
@@ -119,6 +138,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/power-faults/mishandlings", test_mishandlings);
+    g_test_add_func("/power-faults/odd-promise", test_an_error_on_standard_output_is_named);
     g_test_add_func("/power-faults/failed-calls", test_a_failed_call_has_done_nothing);
     g_test_add_func("/power-faults/exposures", test_exposures);
     g_test_add_func("/power-faults/versions", test_versions_of_two_runs_are_compared);

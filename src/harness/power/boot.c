@@ -8,23 +8,27 @@
 #include "src/session/files/transfer.h"
 #include "src/session/usable.h"
 
-#include <string.h>
+#include <signal.h>
 #include <sys/stat.h>
 
 /* A boot gets this many times what the finished workload's took. */
 #define BOOT_TIME_FACTOR 6
 /* In the work directory. */
 #define FILES_MARKER ".vmq-put"
-#define BOOT_ID_LENGTH 36
+#define STATUS_GOING_DOWN 75
+#define STATUS_OF_SIGNAL(signal) (128 + (signal))
+/* What init gets in place of the probe, if that cannot be run. */
+#define BLIND_TIME VMQ_SECONDS(5)
 /* `reboot` only asks init, which takes a moment to act. Many short sleeps give it its turns however slow the
- * host is. logind can hold a reboot back, for an inhibitor or until a set time. */
+ * host is. logind can hold a reboot back, for an inhibitor or until a set time. Its $0 is the status for a
+ * guest that is going down. */
 #define PROBE \
     "for _ in 1 2 3 4 5 6 7 8 9 10; do sleep 0.1; done; " \
     "if [ -d /run/systemd/system ]; then " \
-    "[ ! -e /run/systemd/shutdown/scheduled ] || exit 0; " \
+    "[ ! -e /run/systemd/shutdown/scheduled ] || exit $0; " \
     "case $(busctl --auto-start=no get-property org.freedesktop.login1 /org/freedesktop/login1 " \
     "org.freedesktop.login1.Manager PreparingForShutdown; systemctl is-system-running) in " \
-    "*true* | *stopping*) exit 0;; esac; fi 2>/dev/null; cat " VMQ_POWER_BOOT_ID
+    "*true* | *stopping*) exit $0;; esac; fi 2>/dev/null"
 
 static gboolean has_files(const VmqPowerTest *test)
 {
@@ -136,28 +140,44 @@ gboolean vmq_power_await_boot(const VmqPowerTest *test, VmqGuest *guest, GError 
     return vmq_watch_add_evidence(guest->watch, error);
 }
 
-char *vmq_power_read_boot_id(VmqGuest *guest, gint64 deadline, GError **error)
+static gboolean is_up(const VmqGuest *guest)
 {
-    g_autoptr(GString) id = vmq_job_ask(guest, "cat " VMQ_POWER_BOOT_ID, deadline, error);
-    return id ? g_strdup(g_strstrip(id->str)) : NULL;
+    return guest->state->ready && !guest->state->shutting_down;
 }
 
-char *vmq_power_await_calm(VmqGuest *guest, gint64 deadline, GError **error)
+/* Follows the guest's events for @time, or until it goes down. */
+static void look_on(VmqGuest *guest, GTimeSpan time, gint64 deadline)
 {
+    const gint64 end = MIN(deadline, vmq_deadline_after(time));
+    const gboolean was_up = is_up(guest);
+    while (is_up(guest) == was_up && vmq_watch_wait(guest->watch, NULL, 0, end))
+        vmq_watch_catch_up(guest->watch);
+}
+
+static gboolean is_sign_of_shutdown(int status)
+{
+    return status == STATUS_GOING_DOWN || status == STATUS_OF_SIGNAL(SIGTERM) ||
+           status == STATUS_OF_SIGNAL(SIGKILL) || status == STATUS_OF_SIGNAL(SIGHUP);
+}
+
+/* An update may have broken the shell, so any other status only means that the probe could not tell. */
+gboolean vmq_power_await_calm(VmqGuest *guest, gint64 deadline, GError **error)
+{
+    const char *const argv[] = {"/bin/sh", "-c", PROBE, G_STRINGIFY(STATUS_GOING_DOWN), NULL};
+    const VmqJobSpec spec = {.command = {.argv = argv, .cwd = "/"}, .is_own_script = TRUE};
     g_debug("%s: waiting to see whether the guest reboots", guest->machine->name);
     for (;;) {
         if (!vmq_guest_await_ready(guest, deadline, error))
-            return NULL;
+            return FALSE;
         g_autoptr(GError) cause = NULL;
-        g_autoptr(GString) id = vmq_job_ask(guest, PROBE, deadline, &cause);
+        int status = STATUS_GOING_DOWN;
+        if (!vmq_job_run(guest, &spec, deadline, &status, &cause) &&
+            !vmq_error_is(cause, VMQ_ERROR_REBOOTED) && !vmq_error_is(cause, VMQ_ERROR_AGENT_LOST))
+            return vmq_fail_as(error, vmq_error_code(cause), cause);
         vmq_watch_catch_up(guest->watch);
-        if (id && strlen(g_strstrip(id->str)) == BOOT_ID_LENGTH && guest->state->ready &&
-            !guest->state->shutting_down)
-            return g_strdup(id->str);
-        if (cause && !vmq_error_is(cause, VMQ_ERROR_REBOOTED) && !vmq_error_is(cause, VMQ_ERROR_AGENT_LOST)) {
-            vmq_fail_as(error, vmq_error_code(cause), cause);
-            return NULL;
-        }
-        vmq_watch_wait(guest->watch, NULL, 0, MIN(deadline, vmq_deadline_after(VMQ_SECONDS(1))));
+        if (status != 0)
+            look_on(guest, is_sign_of_shutdown(status) ? VMQ_SECONDS(1) : BLIND_TIME, deadline);
+        if (!is_sign_of_shutdown(status) && is_up(guest))
+            return TRUE;
     }
 }

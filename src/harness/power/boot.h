@@ -10,9 +10,5 @@ gboolean vmq_power_note_files(const VmqPowerTest *test, VmqGuest *guest, gint64 
  * last lines, if it is the guest's fault that it is not. */
 gboolean vmq_power_await_boot(const VmqPowerTest *test, VmqGuest *guest, GError **error);
 
-/* A text that is different in each boot. The caller frees it. */
-char *vmq_power_read_boot_id(VmqGuest *guest, gint64 deadline, GError **error);
-
-/* After a command that may have begun a reboot: waits until the guest is up, and is not going down. Returns
- * the id of that boot, for the caller to free. */
-char *vmq_power_await_calm(VmqGuest *guest, gint64 deadline, GError **error);
+/* After a command that may have begun a reboot: waits until the guest is up, and is not going down. */
+gboolean vmq_power_await_calm(VmqGuest *guest, gint64 deadline, GError **error);

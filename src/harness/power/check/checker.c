@@ -1,13 +1,13 @@
 /* Takes one state at a time through an inspector, and replaces an inspector that has broken. */
 #include "src/harness/power/check/checker.h"
 
+#include "src/harness/power/check/fault-diagnosis.h"
 #include "src/harness/power/check/fresh-check.h"
 #include "src/harness/power/check/inspector.h"
 #include "src/harness/power/disk.h"
 #include "src/harness/power/machine.h"
 #include "src/harness/power/trace/diagnose.h"
 #include "src/harness/power/trace/exposure.h"
-#include "src/harness/power/trace/mishandling.h"
 #include "src/machine/quota.h"
 
 struct VmqChecker {
@@ -219,37 +219,6 @@ static gboolean open_for_diagnosis(VmqChecker *checker, VmqPowerCheck *check, Vm
     return TRUE;
 }
 
-/* How many promises came before the fault. */
-static guint count_untroubled_promises(const VmqRecording *recording)
-{
-    const GArray *failures = recording->trace->failures;
-    if (failures->len)
-        return g_array_index(failures, VmqFailedCall, 0).call.promises;
-    return vmq_crash_promises_at(recording->promise_cuts, vmq_recording_fault_cut(recording));
-}
-
-static VmqHarm classify_harm(const VmqPowerCheck *check)
-{
-    const GError *mishap = check->recording->mishap;
-    if (mishap)
-        return vmq_error_is(mishap, VMQ_ERROR_TIMED_OUT) ? VMQ_HARM_PROGRAM : VMQ_HARM_GUEST;
-    return vmq_error_is(check->error, VMQ_ERROR_MOUNT_FAILED) ? VMQ_HARM_MOUNT : VMQ_HARM_PROGRAM;
-}
-
-/* @scene is NULL if the files could not be looked at. */
-static VmqDiagnosis *diagnose_fault(const VmqPowerCheck *check, const VmqCrashScene *scene)
-{
-    const VmqRecording *recording = check->recording;
-    VmqDiagnosis *diagnosis = vmq_diagnosis_new();
-    if (scene)
-        vmq_diagnose_files(scene, diagnosis);
-    g_autofree char *promise = vmq_recording_promise(recording, count_untroubled_promises(recording) + 1);
-    const VmqFaultScene fault = {recording->trace, check->culprit, promise, recording->status,
-                                 classify_harm(check)};
-    vmq_diagnose_mishandling(&fault, diagnosis);
-    return diagnosis;
-}
-
 void vmq_checker_diagnose(VmqChecker *checker, VmqPowerCheck *check)
 {
     const VmqRecording *recording = check->recording;
@@ -268,7 +237,7 @@ void vmq_checker_diagnose(VmqChecker *checker, VmqPowerCheck *check)
                                  .was_opened = is_worth_watching(checker->test, check) ? was_opened : NULL,
                                  .data = &examination};
     if (vmq_recording_has_fault(recording))
-        check->diagnosis = diagnose_fault(check, is_open ? &scene : NULL);
+        check->diagnosis = vmq_power_diagnose_fault(check, is_open ? &scene : NULL);
     else if (checker->test->plan->root)
         check->diagnosis = vmq_diagnose_exposure(recording->trace, check->state->cut);
     else if (is_open)

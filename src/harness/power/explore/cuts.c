@@ -10,9 +10,9 @@ static gboolean check_some(VmqPowerTest *test, VmqWorkers *workers, const VmqRec
     const guint earlier = test->checks->len;
     vmq_power_choose_states(test, recording, most);
     if (test->checks->len > earlier)
-        vmq_progress(test->run->options->context, "%s %u crash states; writeback: %s",
+        vmq_progress(test->run->options->context, "%s %u crash state%s; writeback: %s",
                      test->plan->root ? "booting" : "checking", test->checks->len - earlier,
-                     vmq_schedule_describe(recording->schedule));
+                     test->checks->len - earlier == 1 ? "" : "s", vmq_schedule_describe(recording->schedule));
     return vmq_workers_run(workers);
 }
 

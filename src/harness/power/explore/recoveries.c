@@ -186,8 +186,8 @@ gboolean vmq_power_explore_recoveries(VmqPowerTest *test, VmqWorkers *workers, g
         vmq_reruns_add(surveyed,
                        vmq_recording_new_recovery(check->recording, check->id, check->state, undisturbed));
     }
-    vmq_progress(test->run->options->context, "recording --recover on %u crash states, to cut it",
-                 surveyed->len);
+    vmq_progress(test->run->options->context, "recording --recover on %u crash state%s, to cut it",
+                 surveyed->len, surveyed->len == 1 ? "" : "s");
     if (!record(&campaign, surveyed, error))
         return FALSE;
     g_autoptr(GPtrArray) distinct = g_ptr_array_new_with_free_func((GDestroyNotify)vmq_recording_discard);

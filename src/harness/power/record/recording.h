@@ -46,6 +46,7 @@ struct VmqRecording {
     VmqFaultPoint fault;
     gboolean drops_unflushed; /* the flush that failed has lost its writes */
     GError *mishap;           /* how it hung or brought the guest down, or NULL */
+    gboolean is_cut_off;      /* that came before its end */
 
     /* Of --recover, on a state of the origin. It has that state's promises, and makes none. */
     char *first_cut;                  /* that state's id; NULL for any other recording */

@@ -47,7 +47,7 @@ static gboolean run_tracer(VmqTake *take, gboolean is_contained, gint64 deadline
         return FALSE;
     if (has_run)
         return TRUE;
-    vmq_tracer_cut_off(take->tracer);
+    recording->is_cut_off = vmq_tracer_cut_off(take->tracer);
     return vmq_fail_as(error, vmq_error_code(cause), cause);
 }
 
@@ -79,9 +79,8 @@ static gboolean run_through_reboots(VmqTake *take, gint64 deadline, GError **err
 {
     VmqRecording *recording = take->recording;
     const gint64 began = g_get_monotonic_time();
-    g_autofree char *first_boot = vmq_power_read_boot_id(take->guest, deadline, error);
-    if (!first_boot)
-        return FALSE;
+    const VmqMachineState *state = take->guest->state;
+    g_autofree char *nonce = g_strdup(state->nonce);
     g_autoptr(GError) cause = NULL;
     if (!run_tracer(take, FALSE, deadline, &cause) && !vmq_error_is(cause, VMQ_ERROR_REBOOTED) &&
         !vmq_error_is(cause, VMQ_ERROR_AGENT_LOST))
@@ -90,11 +89,10 @@ static gboolean run_through_reboots(VmqTake *take, gint64 deadline, GError **err
         vmq_tracer_cut_off(take->tracer);
     if (!end_fault_before_reboot(take, error))
         return FALSE;
-    g_autofree char *last_boot = vmq_power_await_calm(take->guest, deadline, error);
-    if (!last_boot)
+    if (!vmq_power_await_calm(take->guest, deadline, error))
         return FALSE;
     recording->duration = g_get_monotonic_time() - began;
-    recording->has_rebooted = !g_str_equal(first_boot, last_boot);
+    recording->has_rebooted = g_strcmp0(nonce, state->nonce) != 0 && !state->same_boot;
     if (!recording->has_rebooted)
         return cause ? vmq_fail_as(error, vmq_error_code(cause), cause) : TRUE;
     if (cause || recording->status > LAST_OWN_STATUS)
@@ -109,6 +107,23 @@ gboolean vmq_take_run(VmqTake *take, gboolean is_contained, gint64 deadline, GEr
     return run_tracer(take, is_contained, deadline, error);
 }
 
+/* An update may have broken the guest's own programs. A reboot shows that it has not, and takes vmq's away.
+ */
+static gboolean sync_all(const VmqTake *take, gint64 deadline, GError **error)
+{
+    if (take->recording->has_rebooted)
+        return vmq_job_run_quietly(take->guest, "sync", deadline, error);
+    const char *const argv[] = {vmq_power_program(take->test->plan), "sync", NULL};
+    int status = 0;
+    if (!vmq_job_run(take->guest, &(VmqJobSpec){.command = {.argv = argv, .cwd = "/"}}, deadline, &status,
+                     error))
+        return FALSE;
+    if (status != 0)
+        return vmq_fail(error, VMQ_ERROR_GUEST_IO, "the guest could not sync: %s exited with status %d",
+                        argv[0], status);
+    return TRUE;
+}
+
 /* A single error is for the program and its data. What vmq's own unmount writes is the file system's, which
  * need not survive one. No state of a run under a fault comes before that unmount, so such a run needs no
  * sync. */
@@ -119,7 +134,7 @@ gboolean vmq_take_close(VmqTake *take, gint64 deadline, GError **error)
         return FALSE;
     const gboolean is_root = take->test->plan->root;
     const gboolean syncs = is_root || !vmq_recording_has_fault(take->recording);
-    if (syncs && !vmq_job_run_quietly(take->guest, "sync", deadline, error))
+    if (syncs && !sync_all(take, deadline, error))
         return FALSE;
     take->synced = vmq_tracer_log_size(take->tracer);
     return is_root || vmq_power_unmount(take->guest, deadline, error);

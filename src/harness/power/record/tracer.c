@@ -262,12 +262,13 @@ gboolean vmq_tracer_has_seen_error(const VmqTracer *tracer)
     return tracer->has_seen_error;
 }
 
-void vmq_tracer_cut_off(VmqTracer *tracer)
+gboolean vmq_tracer_cut_off(VmqTracer *tracer)
 {
     if (tracer->has_ended)
-        return;
+        return FALSE;
     take_record(tracer, "mark");
     take_record(tracer, "end");
+    return TRUE;
 }
 
 void vmq_tracer_add_version(VmqTracer *tracer, const char *records)

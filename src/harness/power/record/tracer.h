@@ -30,8 +30,8 @@ gboolean vmq_tracer_has_seen_error(const VmqTracer *tracer);
 /* The size that the log has now. */
 guint64 vmq_tracer_log_size(const VmqTracer *tracer);
 
-/* Ends a trace that was cut off, at this moment. */
-void vmq_tracer_cut_off(VmqTracer *tracer);
+/* Ends a trace that was cut off, at this moment. FALSE if it had its end already. */
+gboolean vmq_tracer_cut_off(VmqTracer *tracer);
 
 /* Adds a last version of the files of --atomic, from their `entry` @records. */
 void vmq_tracer_add_version(VmqTracer *tracer, const char *records);

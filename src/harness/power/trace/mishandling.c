@@ -15,6 +15,17 @@ static const VmqFailedCall *failure_at(const VmqFsTrace *trace, guint index)
     return &g_array_index(trace->failures, VmqFailedCall, index);
 }
 
+/* A whole machine has no listing, so there a file is old unless the trace has made it. */
+static gboolean was_there(const VmqFsTrace *trace, const VmqFsCall *removal)
+{
+    if (g_hash_table_size(trace->start) > 0)
+        return g_hash_table_contains(trace->start, removal->path);
+    for (const VmqFsCall *call = call_at(trace, 0); call < removal; call++)
+        if (call->kind == VMQ_FS_CREATE && g_str_equal(call->path, removal->path))
+            return FALSE;
+    return TRUE;
+}
+
 /* The call that did away with the old contents of the file that @failure is about, or NULL. */
 static const VmqFsCall *find_clearing(const VmqFsTrace *trace, const VmqFailedCall *failure)
 {
@@ -24,12 +35,23 @@ static const VmqFsCall *find_clearing(const VmqFsTrace *trace, const VmqFailedCa
             continue;
         if (call->kind == VMQ_FS_TRUNCATE && call->size == 0)
             return call;
-        if (call->kind == VMQ_FS_UNLINK && g_hash_table_contains(trace->start, call->path))
+        if (call->kind == VMQ_FS_UNLINK && was_there(trace, call))
             return call;
-        if (call->kind != VMQ_FS_WRITE && call->kind != VMQ_FS_CREATE)
+        if (call->kind == VMQ_FS_RENAME && was_there(trace, call))
+            return call;
+        if (call->kind != VMQ_FS_WRITE && call->kind != VMQ_FS_CREATE && call->kind != VMQ_FS_CHMOD)
             break;
     }
     return NULL;
+}
+
+/* The first failure that has cost a file its old contents, or else the first of all; or NULL. */
+static const VmqFailedCall *find_gravest(const VmqFsTrace *trace)
+{
+    for (guint i = 0; i < trace->failures->len; i++)
+        if (find_clearing(trace, failure_at(trace, i)))
+            return failure_at(trace, i);
+    return trace->failures->len ? failure_at(trace, 0) : NULL;
 }
 
 /* The next call that succeeded on the same file, or NULL. */
@@ -63,10 +85,10 @@ static void add_call(VmqDiagnosis *diagnosis, const VmqFsCall *call, VmqFate fat
         diagnosis->more_calls++;
 }
 
-/* The failed calls, and among them those that succeeded, in their order. */
-static void add_calls(const VmqFsTrace *trace, VmqDiagnosis *diagnosis)
+/* The failed calls from @first on, and among them those that succeeded, in their order. */
+static void add_calls(const VmqFsTrace *trace, const VmqFailedCall *first, VmqDiagnosis *diagnosis)
 {
-    for (guint i = 0; i < trace->failures->len; i++) {
+    for (guint i = (guint)(first - failure_at(trace, 0)); i < trace->failures->len; i++) {
         const VmqFailedCall *failure = failure_at(trace, i);
         const VmqFailedCall *later = i + 1 < trace->failures->len ? failure + 1 : NULL;
         const guint end = later ? later->next - (later->is_short ? 1 : 0) : trace->calls->len;
@@ -119,7 +141,9 @@ static char *tell_sequel(const VmqFaultScene *scene)
     if (promise)
         g_string_append_printf(text, "promised '%s', and ", promise);
     if (scene->status < 0)
-        g_string_append(text, "did not end");
+        g_string_append(text, scene->has_outlived_workload
+                                  ? "ended; the trouble came while vmq wrote back its data"
+                                  : "did not end");
     else
         g_string_append_printf(text, "exited with status %d", scene->status);
     return g_string_free(text, FALSE);
@@ -137,10 +161,20 @@ static gboolean is_left_empty(const VmqFsTrace *trace, const char *path)
     return FALSE;
 }
 
+static gboolean is_untouched(const VmqFsTrace *trace, const char *path)
+{
+    for (guint i = 0; i < trace->calls->len; i++)
+        if (g_str_equal(call_at(trace, i)->path, path) || g_str_equal(call_at(trace, i)->new_path, path))
+            return FALSE;
+    return trace->calls->len + trace->failures->len > 0;
+}
+
 static void add_unfinished_file(const VmqFsTrace *trace, const char *path, VmqDiagnosis *diagnosis)
 {
     g_autofree char *name = vmq_show_path(path);
     const char *state = is_left_empty(trace, path) ? "empty" : "half updated";
+    if (is_untouched(trace, path))
+        state = "as it was";
     vmq_diagnosis_add_file(diagnosis, path, VMQ_LOSS_UNFINISHED,
                            g_strdup_printf("%s is left %s after the fault", name, state));
 }
@@ -171,14 +205,19 @@ static const char *find_cure_of_unseen(const VmqFsTrace *trace)
            "its result, before a rename or a promise";
 }
 
-/* @first is the first call that failed, or NULL. */
+/* @first is the gravest call that failed, or NULL. */
 static char *find_hint(const VmqFaultScene *scene, const VmqFailedCall *first)
 {
     if (scene->harm == VMQ_HARM_MOUNT)
         return g_strdup("the file system has not survived the fault, which no program can help");
     if (scene->harm == VMQ_HARM_GUEST)
         return g_strdup("the guest went down while the fault was handled; serial.log has its last words");
-    if (first)
+    g_autofree char *line = scene->odd_promise ? vmq_show_text(scene->odd_promise) : NULL;
+    if (line && !(first && find_clearing(scene->trace, first)))
+        return g_strdup_printf(
+            "'%s' was printed on standard output, so it counts as a promise; send errors to standard error",
+            line);
+    if (first && !scene->has_outlived_workload)
         return find_cure(scene, first);
     if (scene->status < 0)
         return g_strdup("the workload may be waiting in the kernel; see serial.log");
@@ -188,7 +227,7 @@ static char *find_hint(const VmqFaultScene *scene, const VmqFailedCall *first)
 void vmq_diagnose_mishandling(const VmqFaultScene *scene, VmqDiagnosis *diagnosis)
 {
     const VmqFsTrace *trace = scene->trace;
-    const VmqFailedCall *first = trace->failures->len ? failure_at(trace, 0) : NULL;
+    const VmqFailedCall *first = find_gravest(trace);
     diagnosis->sequel = tell_sequel(scene);
     if (!diagnosis->hint)
         diagnosis->hint = find_hint(scene, first);
@@ -196,9 +235,12 @@ void vmq_diagnose_mishandling(const VmqFaultScene *scene, VmqDiagnosis *diagnosi
     if (!diagnosis->files->len && blames_files && (scene->culprit || first))
         add_unfinished_file(trace, scene->culprit ? scene->culprit : first->call.path, diagnosis);
     const VmqFsCall *clearing = first ? find_clearing(trace, first) : NULL;
+    if (first && first != failure_at(trace, 0))
+        add_call(diagnosis, &failure_at(trace, 0)->call, VMQ_FATE_FAILED, failure_at(trace, 0)->note);
     if (clearing)
         vmq_diagnosis_add_call(diagnosis, clearing, VMQ_FATE_LANDED, "did away with the old contents");
-    add_calls(trace, diagnosis);
+    if (first)
+        add_calls(trace, first, diagnosis);
     g_autofree char *pattern = first ? vmq_fs_call_pattern(&first->call) : NULL;
     diagnosis->cause = g_strdup_printf("harm %d, failed %s", scene->harm, pattern ? pattern : "nothing");
 }

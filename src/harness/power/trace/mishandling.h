@@ -18,6 +18,8 @@ typedef struct {
     const char *next_promise; /* the first after the fault, or NULL */
     int status;               /* of the workload; -1 if it did not end */
     VmqHarm harm;
+    gboolean has_outlived_workload; /* a hang or a panic came only after its end */
+    const char *odd_promise; /* its last, if it failed, and a run with no fault has no such line; or NULL */
 } VmqFaultScene;
 
 /* Completes @diagnosis, which may have files, calls and a hint already. */
