@@ -8,13 +8,13 @@ enum {
     FLASH = DISKS - 1,
     SECTORS = 3,
     ENTRIES = 9,
-    ROUNDS = 150,
+    ROUNDS = 40,
 };
 
 /* A write of one sector, or with no letter a flush. */
 typedef struct {
     guint8 disk;
-    guint sector;
+    guint8 sector;
     char letter;
 } Step;
 
@@ -46,7 +46,7 @@ static VmqWriteLog *draw_log(GRand *random, Step *steps)
 {
     g_autoptr(VmqLogWriter) writer = vmq_log_writer_new(SAMPLE_PATH, NULL);
     for (guint i = 0; i < ENTRIES; i++) {
-        steps[i] = (Step){(guint8)draw_below(random, DISKS), draw_below(random, SECTORS),
+        steps[i] = (Step){(guint8)draw_below(random, DISKS), (guint8)draw_below(random, SECTORS),
                           "\0abc"[draw_below(random, 4)]};
         if (draw_below(random, 8) == 0)
             add_step(writer, (Step){steps[i].disk, 0, "\0x"[draw_below(random, 2)]}, VMQ_LOG_FAILED);

@@ -86,8 +86,10 @@ static guint count_in_origin(const VmqRecording *recording)
 gboolean vmq_power_check_atomic(VmqPowerCheck *check, VmqListing *found, GError **error)
 {
     const VmqRecording *recording = check->recording;
-    const VmqFsTrace *versions = recording->origin ? recording->origin->trace : recording->trace;
+    if (!recording->origin)
+        return vmq_atomic_check(recording->trace, vmq_power_check_promises(check), found, &check->culprit,
+                                error);
     const guint promises =
-        vmq_recording_has_fault(recording) ? count_in_origin(recording) : vmq_power_check_promises(check);
-    return vmq_atomic_check(versions, promises, found, &check->culprit, error);
+        recording->first_cut ? vmq_power_check_promises(check) : count_in_origin(recording);
+    return vmq_atomic_check(recording->origin->trace, promises, found, &check->culprit, error);
 }

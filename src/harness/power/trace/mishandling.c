@@ -90,8 +90,8 @@ static void add_calls(const VmqFsTrace *trace, const VmqFailedCall *first, VmqDi
 {
     for (guint i = (guint)(first - failure_at(trace, 0)); i < trace->failures->len; i++) {
         const VmqFailedCall *failure = failure_at(trace, i);
-        const VmqFailedCall *later = i + 1 < trace->failures->len ? failure + 1 : NULL;
-        const guint end = later ? later->next - (later->is_short ? 1 : 0) : trace->calls->len;
+        const gboolean is_last = i + 1 == trace->failures->len;
+        const guint end = is_last ? trace->calls->len : failure[1].next - (failure[1].is_short ? 1 : 0);
         add_call(diagnosis, &failure->call, VMQ_FATE_FAILED, failure->note);
         for (guint next = failure->next; next < end; next++)
             add_call(diagnosis, call_at(trace, next), VMQ_FATE_NEXT, "then succeeded");
