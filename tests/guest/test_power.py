@@ -44,6 +44,7 @@ def test_a_promise_just_before_fsync_fails_whatever_the_jobs(vmq, tiny, mode):
     assert every["failure"]["last_promise"].startswith("record ")
 
 
+@pytest.mark.full
 def test_write_fsync_rename_fsync_passes(vmq, tiny):
     power.passes(vmq, tiny, *power.replace(vmq), "--mount-options", "noauto_da_alloc", states=8)
 

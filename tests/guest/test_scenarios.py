@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 SCENARIOS = sorted(Path(__file__).with_name("scenarios").glob("*.vmq"))
+SLOW = {"failed-starts"}
 
 
 def failure(vmq, lines, *options):
@@ -16,7 +17,9 @@ def failure(vmq, lines, *options):
     return report
 
 
-@pytest.mark.parametrize("path", SCENARIOS, ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", [pytest.param(path, id=path.stem, marks=[pytest.mark.full] * (path.stem in SLOW)) for path in SCENARIOS]
+)
 def test_scenario(vmq, tiny, path):
     assert vmq.ok("test", path).stdout.endswith("1 passed, 0 failed\n")
 

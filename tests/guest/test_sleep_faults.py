@@ -37,6 +37,7 @@ def test_a_wake_that_reboots(vmq, tiny, elf_kernel):
     assert failure(vmq, tiny, "--kernel", elf_kernel, "--after", "true")["reason"] == "rebooted"
 
 
+@pytest.mark.full
 def test_a_second_suspend_that_only_the_guest_believes_in(vmq, tiny):
     profile = vmq.write("q35.conf", "[hardware]\nboard = q35\n")
     report = failure(vmq, tiny, "--profile", profile, "--cycles", "2")
@@ -44,6 +45,7 @@ def test_a_second_suspend_that_only_the_guest_believes_in(vmq, tiny):
     assert "QEMU never saw" in report["message"]
 
 
+@pytest.mark.full
 def test_the_rerun_line_keeps_the_machine(vmq, tiny):
     text = vmq("sleep-test", tiny, "--no-agent", "--expect-serial", "it's", "--timeout", "5s").exits(1).stdout
     assert "FAIL (never-slept)" in text
