@@ -23,17 +23,17 @@ WRITES_PER_FLUSH = 8
 LOG_DISK = 10 << 30
 
 
-def _explore(bench: Bench, *options: Word) -> dict[str, Any]:
+def _explore(bench: Bench, image: str, *options: Word) -> dict[str, Any]:
     """The seconds of the SQLite example's last step, one state at a time, beside its counts of states."""
-    words: list[Word] = [IMAGE, "--put", EXAMPLES, "--jobs", 1, "--check", CHECKER, *options]
+    words: list[Word] = [image, "--put", EXAMPLES, "--jobs", 1, "--check", CHECKER, *options]
     words += ["--setup", "/work/power/sqlite-create.sh delete", "--workload", "/work/power/sqlite-insert.sh EXTRA"]
     report = bench.json("power-test", *words)
     return {"seconds": report["steps"][-1]["seconds"], **report["states"]}
 
 
-def _each(bench: Bench, count: str, *options: Word) -> Sampler:
+def _each(bench: Bench, count: str, *options: Word, image: str = IMAGE) -> Sampler:
     def sample() -> float:
-        found = _explore(bench, *options)
+        found = _explore(bench, image, *options)
         return found["seconds"] / found[count]
 
     return sample
@@ -47,7 +47,9 @@ def _build(bench: Bench, name: str, *options: Word) -> str:
 
 def states(bench: Bench) -> Iterator[Row]:
     _build(bench, IMAGE, "--package", "sqlite3")
-    now, then = interleave(1, _each(bench, "covered"), _each(first_release(bench), "checked", "--states", 20))
+    old = first_release(bench)
+    image = _build(old, f"{IMAGE}-first", "--package", "sqlite3")  # Its power test needs its own agent.
+    now, then = interleave(1, _each(bench, "covered"), _each(old, "checked", "--states", 20, image=image))
     yield Row("a `power-test` state of the first release / one covered now", then / now, against(then, now), least=10)
     once = "--writeback", "natural", "--states", 20
     shared, fresh = interleave(1, _each(bench, "checked", *once), _each(bench, "checked", *once, "--isolate"))

@@ -74,3 +74,11 @@ def test_what_the_older_qemu_stored_starts_under_qemu_10(vmq, newer, image):
     finally:
         vmq.ok("down", box, "--force")
         vmq.ok("image", "rm", "--force", sealed)
+
+
+def test_qemu_10_takes_its_disks_from_the_supervisor(vmq, tiny, newer):
+    retry = "--fault", "write-error", "--workload", "echo a >f; sync f || sync f; echo saved", "--atomic", "f"
+    assert vmq.json("power-test", tiny, *retry, status=1, **newer)["diagnosis"]["calls"][0]["fate"] == "failed"
+    update = "--root", "--workload", "rm /usr/sbin/init; sync; ln -s /usr/bin/busybox /usr/sbin/init"
+    report = vmq.json("power-test", tiny, *update, "--states", 1, "--writeback", "natural", status=1, **newer)
+    assert report["reason"] == "boot-failed"
