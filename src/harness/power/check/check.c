@@ -37,6 +37,14 @@ gboolean vmq_power_check_has_passed(const VmqPowerCheck *check)
     return check->done && !check->error;
 }
 
+gboolean vmq_power_checks_have_passed(const GPtrArray *checks, guint from, guint to)
+{
+    for (guint i = from; i < to; i++)
+        if (!vmq_power_check_has_passed(checks->pdata[i]))
+            return FALSE;
+    return TRUE;
+}
+
 void vmq_power_check_reset(VmqPowerCheck *check)
 {
     check->done = FALSE;

@@ -43,3 +43,6 @@ gboolean vmq_power_check_atomic(VmqPowerCheck *check, VmqListing *found, GError 
 /* Neither holds for a check that has not been run, or could not be: a failure is the guest's doing. */
 gboolean vmq_power_check_has_passed(const VmqPowerCheck *check);
 gboolean vmq_power_check_has_failed(const VmqPowerCheck *check);
+
+/* Whether each of @checks from the index @from up to @to has passed. */
+gboolean vmq_power_checks_have_passed(const GPtrArray *checks, guint from, guint to);

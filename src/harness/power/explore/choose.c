@@ -156,14 +156,6 @@ void vmq_power_choose_states(VmqPowerTest *test, const VmqRecording *recording, 
         count_possible(test->run->result->power, recording, plan);
 }
 
-static gboolean is_done_with(const VmqPowerTest *test, guint from, guint to)
-{
-    for (guint i = from; i < to; i++)
-        if (!vmq_power_check_has_passed(test->checks->pdata[i]))
-            return FALSE;
-    return TRUE;
-}
-
 /* The checks of a recording that has an origin come one after another. The last of all may be shown. */
 void vmq_power_forget_passed(VmqPowerTest *test)
 {
@@ -173,7 +165,7 @@ void vmq_power_forget_passed(VmqPowerTest *test)
         if (((const VmqPowerCheck *)checks->pdata[to])->recording == recording)
             continue;
         guint index = 0;
-        if (recording->origin && !recording->is_forgotten && is_done_with(test, from, to) &&
+        if (recording->origin && !recording->is_forgotten && vmq_power_checks_have_passed(checks, from, to) &&
             g_ptr_array_find(test->recordings, recording, &index))
             vmq_recording_forget(test->recordings->pdata[index]);
         from = to;

@@ -96,8 +96,8 @@ static VmqPowerCheck *find_first_not_passed(const GPtrArray *checks)
     return first_error;
 }
 
-/* A pass can be audited as a failure can: any of its states can be replayed. The last is checked once more,
- * for its machine's console and files. */
+/* A pass can be audited as a failure can: its first cuts and its last state can be replayed. That one is
+ * checked once more, for its machine's console and files. */
 static gboolean keep_evidence_of_pass(VmqPowerTest *test, GError **error)
 {
     VmqPowerCheck *last = test->checks->pdata[test->checks->len - 1];

@@ -110,15 +110,6 @@ static VmqRerun *add_checks(VmqPowerTest *test, GArray *reruns)
     return NULL;
 }
 
-/* Whether the first @count of @checks have. */
-static gboolean have_passed(const GPtrArray *checks, guint count)
-{
-    for (guint i = 0; i < count; i++)
-        if (!vmq_power_check_has_passed(checks->pdata[i]))
-            return FALSE;
-    return TRUE;
-}
-
 static gboolean run_batch(const Campaign *campaign, const VmqFaultPoint *points, guint count, GError **error)
 {
     VmqPowerTest *test = campaign->test;
@@ -129,7 +120,7 @@ static gboolean run_batch(const Campaign *campaign, const VmqFaultPoint *points,
     vmq_crew_record(campaign->crew, reruns, campaign->place);
     VmqRerun *last = add_checks(test, reruns);
     if (!vmq_workers_run(campaign->workers)) {
-        if (last && !test->run->guest && have_passed(test->checks, test->checks->len - 1))
+        if (last && !test->run->guest && vmq_power_checks_have_passed(test->checks, 0, test->checks->len - 1))
             test->run->guest = g_steal_pointer(&last->wreck);
         return FALSE;
     }

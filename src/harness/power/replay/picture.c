@@ -130,11 +130,6 @@ static void draw_program(Picture *picture, guint cut)
     draw_promises(picture, vmq_crash_promises_at(picture->recording->promise_cuts, cut));
 }
 
-static gboolean is_lost(const VmqCrashModel *model, const VmqCrashState *state, guint entry)
-{
-    return vmq_crash_count_lost(model, state, entry) > 0;
-}
-
 static void draw_request(Picture *picture, guint index)
 {
     const VmqCrashModel *model = picture->recording->model;
@@ -149,7 +144,7 @@ static void draw_request(Picture *picture, guint index)
         (guint64)entry->sectors * VMQ_SECTOR_SIZE, entry->sector * VMQ_SECTOR_SIZE, entry->disk + 1);
     draw_in_next_slot(picture,
                       vmq_journal_has(&picture->journal, model->log, entry) ? LANE_JOURNAL : LANE_DATA,
-                      is_lost(model, picture->shown, index) ? "lost" : "write", title);
+                      vmq_crash_count_lost(model, picture->shown, index) > 0 ? "lost" : "write", title);
 }
 
 static void draw_checks(Picture *picture, const GPtrArray *checks)
