@@ -9,6 +9,7 @@
 #include "src/supervisor/client.h"
 
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 /* How long a machine may be held with no supervisor listening: while one starts, or QEMU dies with one. */
@@ -127,12 +128,28 @@ gboolean vmq_watch_wait(VmqWatch *watch, struct pollfd *others, gsize count, gin
     return TRUE;
 }
 
+/* The length of @console up to the end of the line that gives a panic's cause; all of it if there is none.
+ * The dump that follows would push that line out, or not, by how much of it had been printed. */
+static gsize measure_up_to_panic(const char *console, gsize size)
+{
+    static const char cause[] = "] Kernel panic - not syncing";
+    const char *const end = console + size;
+    const char *last = end;
+    for (const char *at = console; (at = memmem(at, end - at, cause, strlen(cause))); at++)
+        last = at;
+    const char *newline = memchr(last, '\n', end - last);
+    return newline ? (gsize)(newline - console) : size;
+}
+
 static void add_last_lines(const VmqWatch *watch, const char *file, const char *title, GError **error)
 {
     g_autofree char *path = vmq_machine_path(watch->machine, file);
     g_autoptr(GBytes) tail = vmq_file_tail(path, EVIDENCE_BYTES);
-    g_autofree char *lines =
-        vmq_filter_last_lines(g_bytes_get_data(tail, NULL), g_bytes_get_size(tail), EVIDENCE_LINES);
+    gsize size = 0;
+    const char *text = g_bytes_get_data(tail, &size);
+    if (size && watch->state.outcome == VMQ_OUTCOME_PANIC)
+        size = measure_up_to_panic(text, size);
+    g_autofree char *lines = vmq_filter_last_lines(text, size, EVIDENCE_LINES);
     vmq_error_detail(error, title, lines);
 }
 
