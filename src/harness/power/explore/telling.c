@@ -53,9 +53,10 @@ static void fill_queues(const VmqRecording *recording, GArray *const *queues)
         const guint synced = find_cut_after_syncs(calls, i);
         if (!recording->schedule.commits && synced != call->next_cut)
             g_array_append_val(queues[queue], synced);
-        const guint torn = find_fullest_cut(recording, call->cut);
-        if (queue == QUEUE_DESTROYED && call->kind == VMQ_FS_WRITE)
+        if (queue == QUEUE_DESTROYED && call->kind == VMQ_FS_WRITE) {
+            const guint torn = find_fullest_cut(recording, call->cut);
             g_array_append_val(queues[QUEUE_TORN], torn);
+        }
     }
     g_array_append_val(queues[QUEUE_PROMISED], recording->settled);
     g_array_append_vals(queues[QUEUE_PROMISED], recording->promise_cuts->data, recording->promise_cuts->len);
