@@ -299,3 +299,13 @@ def test_gc_removes_what_killed_commands_left(vmq, fake):
         folder.with_name(folder.name + ".lock").touch()
     vmq.ok("gc")
     assert not any(folder.exists() for folder in left)
+
+
+def test_the_cause_of_a_panic_is_shown_however_long_its_dump(vmq, fake):
+    fake.up("box")
+    dump = "".join(f"[    1.000001]  frame_{number}+0x44/0x5c\r\n" for number in range(30))
+    fake.act("box", say("no disk has a system\r\n" + PANIC_LINE + dump), event("GUEST_PANICKED", action="pause"))
+    wait_until(lambda: "frame_29" in vmq.ok("logs", "box").stdout)
+    vmq.ok("wait", "box", "panicked")
+    detail = vmq.json("wait", "box", "suspended", status=1)["detail"]
+    assert "no disk has a system" in detail and "not syncing: no init" in detail
